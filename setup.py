@@ -15,11 +15,11 @@ setup(
     package_data={"spkseg": ["py.typed"], "spkseg.report": ["assets/*"]},
     entry_points={"console_scripts": ["spkseg = spkseg.cli.main:main"]},
     install_requires=[
-        "av>=18.1,<19",  # 19 has another open()
+        "av>=19.1",
         "jinja2>=3.1",
         "kaldi-io==0.9.8",
         "matplotlib>=3.8",
-        "numba>=0.61,<0.69",  # compute.py and lanes.py build on its internals
+        "numba>=0.61,<0.69",  # kernels/lanes.py builds on its internals
         "numpy>=2",
         "pandas>=2.2",
         "scikit-learn>=1.5,<1.10",  # 1.10 deprecates the C of LogisticRegression

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 from harness import ROOT, Row, time_command
 
-from spkseg.io.audio import read_audio, write_wav
+from spkseg.io.audio.reading import read_audio, write_wav
 
 RATE = 8000
 WITH_PYDIAR = """

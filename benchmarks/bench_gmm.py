@@ -15,9 +15,9 @@ from pathlib import Path
 import numpy as np
 from harness import Cost, Row, time_command
 
-from spkseg.io.archives import read_archive, write_archive
-from spkseg.io.diag_gmm import write_diag_gmm
-from spkseg.io.text import write_table
+from spkseg.io.kaldi.archives import read_archive, write_archive
+from spkseg.io.kaldi.diag_gmm import write_diag_gmm
+from spkseg.io.store.text import write_table
 from spkseg.models.gmm import Gmm, map_adapt
 from spkseg.models.gmm_scoring import offsets_from, score_models
 
@@ -80,7 +80,7 @@ def compare(scratch: Path, quick: bool) -> Iterator[Row]:
 
 def training(scratch: Path, hours: float) -> Row:
     """Each side is another stretch of one long recording of synthetic voices."""
-    from spkseg.io.audio import read_audio, write_wav
+    from spkseg.io.audio.reading import read_audio, write_wav
 
     voices = []
     for voice in ("slt", "rms", "awb"):

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 from harness import ROOT, Cost, Row, time_command
 
-from spkseg.io.audio import read_audio, write_wav
-from spkseg.io.rttm import read_rttm, write_rttm
+from spkseg.io.audio.reading import read_audio, write_wav
+from spkseg.io.labels.rttm import read_rttm, write_rttm
 from spkseg.turns import Span
 
 RATE = 8000

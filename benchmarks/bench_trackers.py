@@ -11,7 +11,7 @@ from harness import Cost, Row, time_call
 from spkseg.features.formants import ORDER, RATE, track_formants
 from spkseg.features.lpcc import compute_lpcc
 from spkseg.features.pitch import DEFAULT_PITCH, track_pitch
-from spkseg.io.audio import read_audio
+from spkseg.io.audio.reading import read_audio
 
 SENTENCE = "Turn left heading two four zero, maintain three thousand, and contact the tower."
 

@@ -9,7 +9,7 @@ import numpy as np
 import spkseg
 from spkseg.cli.program import Parser, run
 from spkseg.metrics.roles import judge_roles
-from spkseg.pipeline.diarize import Diarization
+from spkseg.pipeline.diarize.in_memory import Diarization
 from spkseg.progress import progress
 from spkseg.report.tables import Table, format_tables, save_tables
 from spkseg.turns import spans_of

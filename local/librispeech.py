@@ -13,9 +13,9 @@ from typing import IO, NamedTuple
 from urllib.request import urlopen
 
 from spkseg.errors import SpksegError
-from spkseg.io.atomic import locked
-from spkseg.io.recordings import find_files
-from spkseg.io.text import read_lines, read_table
+from spkseg.io.audio.recordings import find_files
+from spkseg.io.store.atomic import locked
+from spkseg.io.store.text import read_lines, read_table
 from spkseg.progress import progress
 
 log = logging.getLogger("spkseg.librispeech")

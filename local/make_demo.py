@@ -18,8 +18,8 @@ from radio_sim.traffic import Call, pause, reply_gap
 from radio_sim.voices import shorten_pauses
 from spkseg.cli.program import Parser, run
 from spkseg.errors import SpksegError
-from spkseg.io.rttm import write_rttm
-from spkseg.io.text import read_lines
+from spkseg.io.labels.rttm import write_rttm
+from spkseg.io.store.text import read_lines
 from spkseg.turns import Span
 
 DIALOG = Path(__file__).with_name("demo") / "dialog.txt"

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import spkseg
 from spkseg.cli.program import Parser, run
-from spkseg.io.datadir import DataDir, read_data_dir, write_data_dir
-from spkseg.io.text import read_table
-from spkseg.pipeline.voices import UNKNOWN, Voices, link_voices, name_voices
+from spkseg.io.kaldi.datadir import DataDir, read_data_dir, write_data_dir
+from spkseg.io.store.text import read_table
+from spkseg.pipeline.runs.voices import UNKNOWN, Voices, link_voices, name_voices
 from spkseg.report.tables import Table, format_tables, save_tables
 
 

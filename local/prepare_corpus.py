@@ -8,7 +8,7 @@ from corpora import atc0, atco2, own, uwb_atcc
 from corpora.common import write_corpus
 from spkseg.cli.program import Parser, run
 from spkseg.errors import SpksegError
-from spkseg.io.owned import owned_directory
+from spkseg.io.store.owned import owned_directory
 
 log = logging.getLogger(__name__)
 

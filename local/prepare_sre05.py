@@ -8,7 +8,7 @@ from pathlib import Path
 
 from spkseg.cli.program import Parser, run
 from spkseg.errors import SpksegError
-from spkseg.io.owned import owned_directory
+from spkseg.io.store.owned import owned_directory
 from sre.nist import Corpus, read_key, write_evaluation
 
 

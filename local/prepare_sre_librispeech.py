@@ -9,7 +9,7 @@ from pathlib import Path
 
 import librispeech
 from spkseg.cli.program import Parser, run
-from spkseg.io.owned import owned_directory
+from spkseg.io.store.owned import owned_directory
 from sre.readings import LIST, SUBSETS, read_list, write_fixed_protocol
 
 

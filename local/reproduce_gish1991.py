@@ -21,10 +21,10 @@ from gish1991.page import PAGE_NAME, format_table, write_page
 from gish1991.pairs import Pairs
 from gish1991.sessions import KINDS, Session, load_sessions
 from spkseg.cli.program import Parser, run
-from spkseg.io.datadir import DataDir
-from spkseg.io.labelled_dir import read_labelled_dir
-from spkseg.io.llr_curves import write_llr_curves
-from spkseg.io.owned import owned_directory
+from spkseg.io.kaldi.datadir import DataDir
+from spkseg.io.kaldi.labelled_dir import read_labelled_dir
+from spkseg.io.store.llr_curves import write_llr_curves
+from spkseg.io.store.owned import owned_directory
 from spkseg.report.tables import as_markdown
 
 log = logging.getLogger(__name__)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import librispeech
 from spkseg.cli.program import Parser, config_from, run
-from spkseg.io.owned import owned_directory
+from spkseg.io.store.owned import owned_directory
 from sre.calls import CallConfig, Simulator
 from sre.readings import LIST, SUBSETS, read_list
 

@@ -14,10 +14,10 @@ from radio_sim.corpus import Session, simulate, write_audio, write_tables
 from radio_sim.traffic import VARIANTS
 from radio_sim.voices import SETS, SPLIT, read_split
 from spkseg.cli.program import Parser, config_from, run
-from spkseg.compute import parallel_map
 from spkseg.errors import SpksegError
-from spkseg.io.owned import owned_directory
-from spkseg.io.stamp import digest, file_digest, files_fingerprint, read_stamp, write_stamp
+from spkseg.io.store.owned import owned_directory
+from spkseg.io.store.stamp import digest, file_digest, files_fingerprint, read_stamp, write_stamp
+from spkseg.kernels.threads import parallel_map
 from spkseg.options import option, values_of
 from spkseg.progress import progress
 

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from spkseg.cli.program import Parser, run
-from spkseg.io.text import read_table, read_text, write_lines
-from spkseg.io.trials import read_key, scores_for
+from spkseg.io.kaldi.trials import read_key, scores_for
+from spkseg.io.store.text import read_table, read_text, write_lines
 from spkseg.metrics.detection import measure
 from spkseg.report.tables import Table, format_tables, save_tables
 from sre.calls import CALLS, HALVES

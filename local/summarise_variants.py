@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from spkseg.cli.program import Parser, run
-from spkseg.io.atomic import atomic_write
+from spkseg.io.store.atomic import atomic_write
 from spkseg.report.tables import TOTAL, Table, format_tables
 
 CAPTION = (

@@ -9,8 +9,8 @@ The n says that models were not adapted to the tests. A summed call is given as 
 from pathlib import Path
 
 from spkseg.cli.program import Parser, run
-from spkseg.io.text import read_table, write_lines
-from spkseg.io.trials import read_scores
+from spkseg.io.kaldi.trials import read_scores
+from spkseg.io.store.text import read_table, write_lines
 from sre.conditions import CONDITIONS, threshold_in
 
 

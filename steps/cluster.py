@@ -10,19 +10,18 @@ from spkseg.cli.program import run
 from spkseg.cli.stage import Stage, run_stage
 from spkseg.diarization.transmissions import Transmission
 from spkseg.errors import SpksegError
-from spkseg.io.archives import ScpReader, archive_part, join_archives
-from spkseg.io.datadir import DataDir
-from spkseg.io.turn_table import read_turns, write_turns
-from spkseg.pipeline.experiment import Experiment
-from spkseg.pipeline.inputs import pools_of
-from spkseg.pipeline.labelling import label_pool
-from spkseg.pipeline.stage_files import StoredTransmissions
+from spkseg.io.kaldi.archives import ScpReader, archive_part, join_archives
+from spkseg.io.kaldi.datadir import DataDir
+from spkseg.io.labels.turn_table import read_turns, write_turns
+from spkseg.pipeline.diarize.experiment import Experiment
+from spkseg.pipeline.diarize.labelling import label_pool
+from spkseg.pipeline.diarize.stage_files import StoredTransmissions
 from spkseg.progress import progress
 from spkseg.turns import TurnDistances
 
 
 def work(experiment: Experiment, data: DataDir, names: Sequence[str], out: Path) -> None:
-    config, pools = experiment.config, pools_of(data)
+    config, pools = experiment.config, data.pools
     stored = StoredTransmissions(experiment, data)
     index = experiment.folder(4) / f"{config.distances.distance}.scp"
     matrices = ScpReader(index)

@@ -8,18 +8,17 @@ from pathlib import Path
 from spkseg.cli.program import run
 from spkseg.cli.stage import Stage, run_stage
 from spkseg.diarization.distances import distance_matrix, segment_stats
-from spkseg.io.archives import archive_part, join_archives
-from spkseg.io.datadir import DataDir
-from spkseg.io.text import write_table
+from spkseg.io.kaldi.archives import archive_part, join_archives
+from spkseg.io.kaldi.datadir import DataDir
+from spkseg.io.store.text import write_table
 from spkseg.models.glr import KINDS
-from spkseg.pipeline.experiment import Experiment
-from spkseg.pipeline.inputs import pools_of
-from spkseg.pipeline.stage_files import StoredTransmissions, joined_tables
+from spkseg.pipeline.diarize.experiment import Experiment
+from spkseg.pipeline.diarize.stage_files import StoredTransmissions, joined_tables
 from spkseg.progress import progress
 
 
 def work(experiment: Experiment, data: DataDir, names: Sequence[str], out: Path) -> None:
-    stored, pools = StoredTransmissions(experiment, data), pools_of(data)
+    stored, pools = StoredTransmissions(experiment, data), data.pools
     blocks = {k: v for name in names for k, v in stored.blocks(name, pools[name]).items()}
 
     with ExitStack() as files:

@@ -12,7 +12,7 @@ import numpy as np
 
 from spkseg.cli.program import Parser, config_from, run
 from spkseg.cli.score_files import add_score_files, named_files, speakers_of
-from spkseg.io.trials import read_key, scores_for
+from spkseg.io.kaldi.trials import read_key, scores_for
 from spkseg.metrics.detection import NIST_COST, error_curve
 from spkseg.report.detection import detection_table, save_det_plot
 from spkseg.report.tables import format_tables, save_tables

@@ -10,13 +10,13 @@ from pathlib import Path
 from spkseg.cli.program import Parser, run
 from spkseg.cli.work import add_work_argument
 from spkseg.errors import SpksegError
-from spkseg.io.archives import write_archive
-from spkseg.io.datadir import read_data_dir
-from spkseg.io.diag_gmm import write_diag_gmm
-from spkseg.io.text import write_table
-from spkseg.pipeline.model_files import load_model
-from spkseg.pipeline.sides import load_sides, prepared
-from spkseg.pipeline.work import temporary_work
+from spkseg.io.kaldi.archives import write_archive
+from spkseg.io.kaldi.datadir import read_data_dir
+from spkseg.io.kaldi.diag_gmm import write_diag_gmm
+from spkseg.io.store.text import write_table
+from spkseg.jobs.work import temporary_work
+from spkseg.pipeline.verify.model_files import load_model
+from spkseg.pipeline.verify.sides import load_sides, prepared
 from spkseg.verification.gmm_ubm import GmmUbm
 from spkseg.verification.nap import NapSystem
 

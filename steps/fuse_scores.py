@@ -15,8 +15,8 @@ import numpy as np
 from spkseg.cli.program import Parser, config_from, run
 from spkseg.cli.score_files import add_score_files, named_files, speakers_of
 from spkseg.errors import SpksegError
-from spkseg.io.trials import Pair, read_key, read_scores, scores_for, write_scores
-from spkseg.pipeline.model_files import load_fusion, save_fusion
+from spkseg.io.kaldi.trials import Pair, read_key, read_scores, scores_for, write_scores
+from spkseg.pipeline.verify.model_files import load_fusion, save_fusion
 from spkseg.verification.fusion import DEFAULT_FUSION, train_fusion
 
 

@@ -7,11 +7,11 @@ Audio that is in the cache is not decoded again, so a run that was stopped loses
 
 from pathlib import Path
 
-from spkseg.cli.jobs import add_job_arguments, job_count, run_jobs, share_of
 from spkseg.cli.program import Parser, run
-from spkseg.io.ctm import write_ctm
-from spkseg.io.datadir import read_data_dir
-from spkseg.pipeline.asr import SETTINGS, Recogniser
+from spkseg.io.kaldi.ctm import write_ctm
+from spkseg.io.kaldi.datadir import read_data_dir
+from spkseg.jobs.arrays import add_job_arguments, job_count, run_jobs, share_of
+from spkseg.pipeline.verify.asr import SETTINGS, Recogniser
 from spkseg.progress import progress
 
 

@@ -7,15 +7,15 @@ from pathlib import Path
 
 from spkseg.cli.program import run
 from spkseg.cli.stage import Stage, run_stage
-from spkseg.compute import parallel_map
 from spkseg.diarization.transmissions import Transmission
-from spkseg.io.archives import archive_part, join_archives
-from spkseg.io.audio import AudioError
-from spkseg.io.datadir import DataDir, write_data_dir
-from spkseg.io.text import write_table
-from spkseg.pipeline.experiment import Experiment
-from spkseg.pipeline.front_end import Recording, compute_features, given_features
-from spkseg.pipeline.stage_files import joined_tables, read_segmented
+from spkseg.io.audio.source import AudioError
+from spkseg.io.kaldi.archives import archive_part, join_archives
+from spkseg.io.kaldi.datadir import DataDir, write_data_dir
+from spkseg.io.store.text import write_table
+from spkseg.kernels.threads import parallel_map
+from spkseg.pipeline.diarize.experiment import Experiment
+from spkseg.pipeline.diarize.front_end import Recording, compute_features, given_features
+from spkseg.pipeline.diarize.stage_files import joined_tables, read_segmented
 from spkseg.progress import progress
 
 

@@ -6,9 +6,9 @@ from pathlib import Path
 from spkseg.cli.diarize import add_input_arguments, add_reference_arguments
 from spkseg.cli.program import run
 from spkseg.cli.stage import experiment_from, step_parser
-from spkseg.io.stamp import digest
-from spkseg.pipeline.diarize import check_before_start
-from spkseg.pipeline.inputs import gather_input, note_channels
+from spkseg.io.store.stamp import digest
+from spkseg.pipeline.diarize.in_memory import check_before_start
+from spkseg.pipeline.diarize.inputs import gather_input, note_channels
 
 
 def main() -> None:

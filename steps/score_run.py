@@ -4,8 +4,8 @@
 from spkseg.cli.diarize import add_reference_arguments
 from spkseg.cli.program import run
 from spkseg.cli.stage import experiment_from, step_parser
-from spkseg.pipeline.score import read_reference, score_run
-from spkseg.pipeline.stage_files import read_diarization
+from spkseg.pipeline.diarize.stage_files import read_diarization
+from spkseg.pipeline.runs.score import read_reference, score_run
 from spkseg.report.tables import error_tables, format_tables, save_tables
 
 

@@ -6,14 +6,14 @@ from pathlib import Path
 
 from spkseg.cli.program import run
 from spkseg.cli.stage import Stage, run_stage
-from spkseg.compute import parallel_map
-from spkseg.io.audio import AudioError
-from spkseg.io.datadir import DataDir, Segment, read_segments, write_data_dir, write_segments
-from spkseg.io.text import write_table
-from spkseg.pipeline.diarize import report_failures
-from spkseg.pipeline.experiment import Experiment
-from spkseg.pipeline.front_end import Recording, segment_recording
-from spkseg.pipeline.stage_files import joined_tables
+from spkseg.io.audio.source import AudioError
+from spkseg.io.kaldi.datadir import DataDir, Segment, read_segments, write_data_dir, write_segments
+from spkseg.io.store.text import write_table
+from spkseg.kernels.threads import parallel_map
+from spkseg.pipeline.diarize.experiment import Experiment
+from spkseg.pipeline.diarize.front_end import Recording, segment_recording
+from spkseg.pipeline.diarize.in_memory import report_failures
+from spkseg.pipeline.diarize.stage_files import joined_tables
 from spkseg.progress import progress
 
 

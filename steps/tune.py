@@ -10,10 +10,10 @@ from pathlib import Path
 
 from spkseg.cli.program import Parser, given_settings, run
 from spkseg.errors import SpksegError
-from spkseg.io.text import read_text, write_lines
+from spkseg.io.store.text import read_text, write_lines
 from spkseg.options import canonical
-from spkseg.pipeline.settings import DEFAULT
-from spkseg.pipeline.tune import describe, grid_of, tune
+from spkseg.pipeline.diarize.settings import DEFAULT
+from spkseg.pipeline.diarize.tune import describe, grid_of, tune
 
 HEADING = "# Written by steps/tune.py"
 METRICS = {"roles": "role errors", "der": "DER"}

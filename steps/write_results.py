@@ -6,9 +6,8 @@ import logging
 from spkseg.cli.diarize import add_reference_arguments
 from spkseg.cli.program import run
 from spkseg.cli.stage import experiment_from, step_parser
-from spkseg.pipeline.diarize import check_before_start, suggest_pooling
-from spkseg.pipeline.inputs import pools_of
-from spkseg.pipeline.stage_files import read_diarization
+from spkseg.pipeline.diarize.in_memory import check_before_start, suggest_pooling
+from spkseg.pipeline.diarize.stage_files import read_diarization
 from spkseg.report.outputs import summary, write_outputs
 
 log = logging.getLogger(__name__)
@@ -26,7 +25,7 @@ def main() -> None:
         result = read_diarization(experiment)
         experiment.clear_results()
         write_outputs(experiment, data, result, truth)
-    suggest_pooling(len(pools_of(data)), len(result.turns), experiment.config)
+    suggest_pooling(len(data.pools), len(result.turns), experiment.config)
     log.info("%s; see %s", summary(result), args.exp)
 
 

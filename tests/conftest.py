@@ -3,9 +3,9 @@ from types import SimpleNamespace
 import pytest
 
 import spkseg
-from spkseg.blas import one_blas_thread
-from spkseg.io.audio import read_audio, write_wav
-from spkseg.io.rttm import read_rttm, write_rttm
+from spkseg.io.audio.reading import read_audio, write_wav
+from spkseg.io.labels.rttm import read_rttm, write_rttm
+from spkseg.kernels.threads import one_blas_thread
 from spkseg.turns import Span
 from support import DEMO
 

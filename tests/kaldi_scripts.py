@@ -3,8 +3,8 @@
 import os
 from pathlib import Path
 
-from spkseg.io.datadir import read_data_dir
-from spkseg.io.kaldi_rules import kaldi_problems
+from spkseg.io.kaldi.datadir import read_data_dir
+from spkseg.io.kaldi.rules import kaldi_problems
 from support import run
 
 KALDI_UTILS = Path(os.environ.get("KALDI_ROOT", "/nonexistent"), "egs/wsj/s5/utils")

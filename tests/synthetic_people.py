@@ -7,10 +7,10 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from scipy.signal import resample_poly
 
-from spkseg.io.audio import read_audio, write_wav
-from spkseg.io.datadir import DataDir, write_data_dir
-from spkseg.io.recordings import find_recordings
-from spkseg.io.text import write_lines
+from spkseg.io.audio.reading import read_audio, write_wav
+from spkseg.io.audio.recordings import find_recordings
+from spkseg.io.kaldi.datadir import DataDir, write_data_dir
+from spkseg.io.store.text import write_lines
 from spkseg.turns import Span
 from spkseg.verification.side import RATE
 from support import run, tool

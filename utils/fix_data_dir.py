@@ -4,7 +4,7 @@
 from pathlib import Path
 
 from spkseg.cli.program import Parser, run
-from spkseg.pipeline.data_dirs import read_repaired, save
+from spkseg.io.kaldi.data_tools import read_repaired, save
 
 
 def main() -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from spkseg.cli.program import run
 from spkseg.errors import SpksegError
-from spkseg.io.conf import read_conf
+from spkseg.io.store.conf import read_conf
 from spkseg.options import Option, Setting, canonical, parse_value, unknown_option
 
 HERE = "command line"

@@ -13,9 +13,9 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from threading import Event
 
-from spkseg.cli.launch import logged_job, parse_launch
 from spkseg.cli.program import run
-from spkseg.compute import core_count
+from spkseg.jobs.launch import logged_job, parse_launch
+from spkseg.kernels.threads import core_count
 from spkseg.options import Setting, unknown_option
 
 OPTIONS = ("max-jobs-run", "num-threads", "mem", "gpu", "time", "partition", "config")

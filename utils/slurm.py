@@ -19,9 +19,9 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from spkseg.cli.launch import Launch, exit_code_in, parse_launch
 from spkseg.cli.program import run
 from spkseg.errors import SpksegError
+from spkseg.jobs.launch import Launch, exit_code_in, parse_launch
 
 log = logging.getLogger(__name__)
 

@@ -4,10 +4,10 @@
 from itertools import chain
 from pathlib import Path
 
-from spkseg.cli.jobs import job_count, positive, share_of
 from spkseg.cli.program import Parser, run
-from spkseg.io.datadir import read_data_dir
-from spkseg.pipeline.data_dirs import groups_of, save
+from spkseg.io.kaldi.data_tools import groups_of, save
+from spkseg.io.kaldi.datadir import read_data_dir
+from spkseg.jobs.arrays import job_count, positive, share_of
 
 
 def main() -> None:

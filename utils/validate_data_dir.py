@@ -5,8 +5,8 @@ from pathlib import Path
 
 from spkseg.cli.program import Parser, run
 from spkseg.errors import SpksegError
-from spkseg.io.datadir import read_data_dir
-from spkseg.pipeline.data_dirs import problems_in
+from spkseg.io.kaldi.data_tools import problems_in
+from spkseg.io.kaldi.datadir import read_data_dir
 
 
 def main() -> None:

@@ -6,11 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from corpora.common import Corpus, pair_with_audio
-from spkseg.io.kaldi_rules import Utterance
-from spkseg.io.label_table import UNKNOWN
-from spkseg.io.recordings import find_files
-from spkseg.io.text import Line, read_text
-from spkseg.turns import CONTROLLER, PILOT, Span
+from spkseg.io.audio.recordings import find_files
+from spkseg.io.kaldi.rules import Utterance
+from spkseg.io.store.text import Line, read_text
+from spkseg.turns import CONTROLLER, PILOT, UNKNOWN, Span
 
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"|[()\n]|[^\s()]+', re.DOTALL)
 MAX_DEPTH = 20

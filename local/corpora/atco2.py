@@ -8,11 +8,11 @@ from xml.etree import ElementTree
 
 from corpora.common import Corpus, pair_with_audio
 from spkseg.errors import SpksegError
-from spkseg.io.kaldi_rules import Utterance
-from spkseg.io.label_table import UNKNOWN, tidy_label
-from spkseg.io.recordings import as_id, find_files
-from spkseg.io.text import Line
-from spkseg.turns import CONTROLLER, PILOT, Span
+from spkseg.io.audio.recordings import as_id, find_files
+from spkseg.io.kaldi.rules import Utterance
+from spkseg.io.labels.table import tidy_label
+from spkseg.io.store.text import Line
+from spkseg.turns import CONTROLLER, PILOT, UNKNOWN, Span
 
 POSITIONS = ("tower", "approach", "radar", "apron", "ground")
 # The airport's name and the position may have underscores of their own.

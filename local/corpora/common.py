@@ -7,16 +7,16 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from spkseg.compute import parallel_map
 from spkseg.errors import SpksegError
-from spkseg.io.audio import AUDIO_SUFFIXES, AudioError, AudioSource
-from spkseg.io.datadir import DataDir
-from spkseg.io.kaldi_rules import Utterance, data_of_utterances, duration_of, write_for_kaldi
-from spkseg.io.label_table import UNSCORED
-from spkseg.io.recordings import find_files, recording_ids
-from spkseg.io.rttm import write_rttm
+from spkseg.io.audio.reading import AUDIO_SUFFIXES
+from spkseg.io.audio.recordings import find_files, recording_ids
+from spkseg.io.audio.source import AudioError, AudioSource
+from spkseg.io.kaldi.datadir import DataDir
+from spkseg.io.kaldi.rules import Utterance, data_of_utterances, duration_of, write_for_kaldi
+from spkseg.io.labels.rttm import write_rttm
+from spkseg.kernels.threads import parallel_map
 from spkseg.progress import progress
-from spkseg.turns import Span
+from spkseg.turns import UNSCORED, Span
 
 log = logging.getLogger(__name__)
 

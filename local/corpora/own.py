@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from corpora.common import Corpus, own_speaker
-from spkseg.io.kaldi_rules import Utterance
-from spkseg.io.labels import read_labels
-from spkseg.io.recordings import find_recordings
+from spkseg.io.audio.recordings import find_recordings
+from spkseg.io.kaldi.rules import Utterance
+from spkseg.io.labels.reading import read_labels
 from spkseg.turns import ROLES
 
 

@@ -5,11 +5,10 @@ from html.parser import HTMLParser
 from pathlib import Path
 
 from corpora.common import Corpus, own_speaker, pair_with_audio
-from spkseg.io.kaldi_rules import Utterance
-from spkseg.io.label_table import MIXED, UNKNOWN
-from spkseg.io.recordings import find_files
-from spkseg.io.text import Line, read_text
-from spkseg.turns import CONTROLLER, PILOT, Span
+from spkseg.io.audio.recordings import find_files
+from spkseg.io.kaldi.rules import Utterance
+from spkseg.io.store.text import Line, read_text
+from spkseg.turns import CONTROLLER, MIXED, PILOT, UNKNOWN, Span
 
 SIDES = {"ground": CONTROLLER, "air": PILOT}
 _SIDE_TAG = re.compile(r"\[(?:\|_)?(ground|air)(?:_\|)?\]", re.IGNORECASE)

@@ -8,7 +8,7 @@ import pandas as pd
 from gish1991.distributions import symbol
 from gish1991.pairs import Pairs, error_rate
 from gish1991.sessions import Session, hear
-from spkseg.io.datadir import DataDir
+from spkseg.io.kaldi.datadir import DataDir
 from spkseg.models.glr import glr_matrix
 
 SESSIONS_ALTERED = 4

@@ -6,8 +6,8 @@ from pathlib import Path
 import pandas as pd
 from jinja2 import StrictUndefined, Template
 
-from spkseg.io.text import read_text, write_lines
-from spkseg.io.turn_table import as_cell
+from spkseg.io.labels.turn_table import as_cell
+from spkseg.io.store.text import read_text, write_lines
 from spkseg.report.tables import as_markdown
 
 TEMPLATE = Path(__file__).with_name("page.md.j2")

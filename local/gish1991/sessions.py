@@ -8,17 +8,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spkseg.compute import parallel_map
 from spkseg.diarization.paper import PAPER_MFCC
 from spkseg.errors import SpksegError
 from spkseg.features.mfcc import compute_mfcc
 from spkseg.features.vad import loudest_frames
-from spkseg.io.audio import AudioError
-from spkseg.io.datadir import DataDir
+from spkseg.io.audio.source import AudioError
+from spkseg.io.kaldi.datadir import DataDir
+from spkseg.kernels.threads import parallel_map
 from spkseg.models.glr import glr_matrix
-from spkseg.pipeline.diarize import report_failures
-from spkseg.pipeline.inputs import pools_of
-from spkseg.pipeline.settings import PAPER
+from spkseg.pipeline.diarize.in_memory import report_failures
+from spkseg.pipeline.diarize.settings import PAPER
 from spkseg.progress import progress
 from spkseg.turns import CONTROLLER, ROLES
 
@@ -87,7 +86,7 @@ def load_sessions(data: DataDir) -> tuple[list[Session], dict[str, str]]:
     data = data.subset(name for name, role in roles.items() if role in ROLES)
     if not data.recordings:
         raise SpksegError("no utterance has the role controller or pilot, in utt2role or utt2spk")
-    pools = pools_of(data)
+    pools = data.pools
     data = _with_roles_for_unknown_speakers(data, pools.values())
     numbers = {speaker: number for number, speaker in enumerate(data.spk2utt)}
     failed: dict[str, str] = {}

@@ -14,10 +14,10 @@ from librispeech import Utterance
 from radio_sim.channel import RATE, receive
 from radio_sim.traffic import Call, Traffic, plan_session
 from radio_sim.voices import Tape, cast_readers, speech_samples
-from spkseg.io.audio import AudioSource
-from spkseg.io.datadir import DataDir, Segment, write_data_dir
-from spkseg.io.rttm import write_rttm
-from spkseg.io.text import write_table
+from spkseg.io.audio.source import AudioSource
+from spkseg.io.kaldi.datadir import DataDir, Segment, write_data_dir
+from spkseg.io.labels.rttm import write_rttm
+from spkseg.io.store.text import write_table
 from spkseg.turns import Span, role_of
 
 OPUS_BIT_RATE = 16000

@@ -10,8 +10,8 @@ import numpy as np
 from radio_sim.channel import KEYING, RATE
 from radio_sim.traffic import Call
 from spkseg.errors import SpksegError
-from spkseg.io.audio import read_audio
-from spkseg.io.text import read_table
+from spkseg.io.audio.reading import read_audio
+from spkseg.io.store.text import read_table
 from spkseg.turns import CONTROLLER
 
 SPLIT = Path(__file__).with_name("split.txt")

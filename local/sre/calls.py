@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spkseg.compute import parallel_map
 from spkseg.errors import SpksegError
-from spkseg.io.audio import read_audio, write_wav
-from spkseg.io.datadir import Segment, write_data_dir
-from spkseg.io.text import write_table
+from spkseg.io.audio.reading import read_audio, write_wav
+from spkseg.io.kaldi.datadir import Segment, write_data_dir
+from spkseg.io.store.text import write_table
+from spkseg.kernels.threads import parallel_map
 from spkseg.options import option
 from spkseg.progress import progress
 from spkseg.verification.side import RATE

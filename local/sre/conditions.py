@@ -12,7 +12,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from spkseg.io.text import read_text, write_lines
+from spkseg.io.store.text import read_text, write_lines
 
 TRAINING = ("10sec4w", "1conv4w", "3conv4w", "8conv4w", "3conv2w")
 TESTS = ("10sec4w", "1conv4w", "1conv2w")

@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from spkseg.errors import SpksegError
-from spkseg.io.audio import MIX, AudioSource
-from spkseg.io.datadir import DataDir, write_data_dir
-from spkseg.io.recordings import find_files
-from spkseg.io.text import Line, read_lines, write_table
+from spkseg.io.audio.recordings import find_files
+from spkseg.io.audio.source import MIX, AudioSource
+from spkseg.io.kaldi.datadir import DataDir, write_data_dir
+from spkseg.io.store.text import Line, read_lines, write_table
 from sre.conditions import CONDITIONS, Trial, write_condition
 
 log = logging.getLogger("spkseg.nist")

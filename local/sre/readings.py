@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import librispeech
 from spkseg.errors import SpksegError
-from spkseg.io.audio import AudioSource
-from spkseg.io.datadir import DataDir, write_data_dir
-from spkseg.io.text import read_table, write_table
+from spkseg.io.audio.source import AudioSource
+from spkseg.io.kaldi.datadir import DataDir, write_data_dir
+from spkseg.io.store.text import read_table, write_table
 from sre.conditions import Trial, write_key
 
 SUBSETS = ("test-clean", "train-clean-100")

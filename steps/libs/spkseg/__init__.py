@@ -8,13 +8,13 @@ _PUBLIC = {
     "SpksegError": "errors",
     "Turn": "turns",
     "diarize": "api",
-    "export": "pipeline.export",
-    "train_background": "pipeline.background",
-    "verify": "pipeline.verify",
+    "export": "pipeline.runs.export",
+    "train_background": "pipeline.verify.training",
+    "verify": "pipeline.verify.trials",
     "glr_matrix": "models.glr",
-    "name_voices": "pipeline.voices",
-    "link_voices": "pipeline.voices",
-    "score": "pipeline.score",
+    "name_voices": "pipeline.runs.voices",
+    "link_voices": "pipeline.runs.voices",
+    "score": "pipeline.runs.score",
 }
 __all__ = sorted(_PUBLIC)
 

@@ -7,12 +7,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from spkseg.blas import one_blas_thread
-from spkseg.io.conf import PathLike, call_settings
-from spkseg.pipeline.diarize import Diarization, check_before_start, diarize_data
-from spkseg.pipeline.experiment import Experiment
-from spkseg.pipeline.inputs import gather_input, note_channels
-from spkseg.pipeline.settings import DiarizeConfig, build_config
+from spkseg.io.store.conf import PathLike, call_settings
+from spkseg.kernels.threads import one_blas_thread
+from spkseg.pipeline.diarize.experiment import Experiment
+from spkseg.pipeline.diarize.in_memory import Diarization, check_before_start, diarize_data
+from spkseg.pipeline.diarize.inputs import gather_input, note_channels
+from spkseg.pipeline.diarize.settings import DiarizeConfig, build_config
 from spkseg.report.outputs import write_outputs
 
 
@@ -60,7 +60,7 @@ def diarize_files(
             experiment.write_input(data)
             write_outputs(experiment, data, result, truth)
         if truth:
-            from spkseg.pipeline.score import score_run
+            from spkseg.pipeline.runs.score import score_run
             from spkseg.report.tables import error_tables, save_tables
 
             scores = score_run(truth, result.turns, result.distances, config)

@@ -10,6 +10,10 @@ PILOT = "pilot"
 ROLES = (CONTROLLER, PILOT)
 # The role of everyone in a dialog that has no roles.
 SPEAKER = "speaker"
+# Labels of a reference that are not scored.
+UNKNOWN = "unknown"
+MIXED = "mixed"
+UNSCORED = (UNKNOWN, MIXED)
 
 
 class Span(NamedTuple):

@@ -7,7 +7,7 @@ from pathlib import Path
 from spkseg.api import diarize_files
 from spkseg.cli.program import Parser, given_settings
 from spkseg.options import Setting
-from spkseg.pipeline.settings import DEFAULT, build_config
+from spkseg.pipeline.diarize.settings import DEFAULT, build_config
 from spkseg.report.outputs import summary
 
 log = logging.getLogger(__name__)

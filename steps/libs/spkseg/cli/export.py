@@ -5,7 +5,7 @@ from pathlib import Path
 
 from spkseg.cli.program import Parser, config_from
 from spkseg.options import values_of
-from spkseg.pipeline.export import FORMATS, ExportConfig, export
+from spkseg.pipeline.runs.export import FORMATS, ExportConfig, export
 
 
 def add_arguments(parser: Parser) -> None:

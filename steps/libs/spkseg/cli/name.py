@@ -5,7 +5,7 @@ from pathlib import Path
 
 from spkseg.cli.program import Parser, config_from
 from spkseg.options import values_of
-from spkseg.pipeline.voices import UNKNOWN, VoiceConfig, name_voices
+from spkseg.pipeline.runs.voices import UNKNOWN, VoiceConfig, name_voices
 
 
 def add_arguments(parser: Parser) -> None:

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from spkseg.errors import SpksegError
-from spkseg.io.conf import read_conf
+from spkseg.io.store.conf import read_conf
 from spkseg.options import Config, Setting, configure, format_value, options_of, unknown_option
 
 _PREFIX = "option:"

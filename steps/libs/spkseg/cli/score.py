@@ -6,7 +6,7 @@ from pathlib import Path
 from spkseg.cli.program import Parser, config_from
 from spkseg.errors import SpksegError
 from spkseg.metrics.der import DerConfig
-from spkseg.pipeline.score import score_files
+from spkseg.pipeline.runs.score import score_files
 from spkseg.report.tables import error_tables, format_tables, save_tables
 
 

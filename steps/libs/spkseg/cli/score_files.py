@@ -7,7 +7,7 @@ import numpy as np
 
 from spkseg.cli.program import Parser
 from spkseg.errors import SpksegError
-from spkseg.io.text import read_table
+from spkseg.io.store.text import read_table
 
 
 def add_score_files(parser: Parser) -> None:

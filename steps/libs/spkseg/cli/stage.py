@@ -9,14 +9,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from spkseg.cli.jobs import add_job_arguments, job_count, run_jobs, share_of
 from spkseg.cli.program import Parser, given_settings
-from spkseg.io.conf import write_conf
-from spkseg.io.datadir import DataDir
-from spkseg.io.stamp import digest, write_stamp
-from spkseg.pipeline.experiment import Experiment
-from spkseg.pipeline.inputs import pools_of
-from spkseg.pipeline.settings import DEFAULT, build_config
+from spkseg.io.kaldi.datadir import DataDir
+from spkseg.io.store.conf import write_conf
+from spkseg.io.store.stamp import digest, write_stamp
+from spkseg.jobs.arrays import add_job_arguments, job_count, run_jobs, share_of
+from spkseg.pipeline.diarize.experiment import Experiment
+from spkseg.pipeline.diarize.settings import DEFAULT, build_config
 from spkseg.progress import WATCHED
 
 MFCC_CONFS = {"default": "mfcc_wide.conf", "paper": "mfcc.conf"}
@@ -55,7 +54,7 @@ def run_stage(description: str | None, stage: Stage) -> None:
     args = parser.parse_args()
     experiment = experiment_from(args)
     data = experiment.read_input()
-    names = sorted(data.recordings) if stage.unit == "recordings" else list(pools_of(data))
+    names = sorted(data.recordings) if stage.unit == "recordings" else list(data.pools)
     if args.job:
         folder = args.config.parent / str(args.job)
         stage.work(experiment, data, share_of(names, args.job, args.nj), folder)

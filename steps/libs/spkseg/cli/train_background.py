@@ -6,7 +6,7 @@ from pathlib import Path
 
 from spkseg.cli.program import Parser, config_from
 from spkseg.cli.work import add_work_argument, work_from
-from spkseg.pipeline.background import train_files
+from spkseg.pipeline.verify.training import train_files
 from spkseg.verification.background import BackgroundConfig
 
 log = logging.getLogger(__name__)

@@ -7,7 +7,7 @@ from pathlib import Path
 from spkseg.cli.program import Parser, config_from
 from spkseg.cli.work import add_work_argument, work_from
 from spkseg.metrics.detection import measure
-from spkseg.pipeline.verify import Inputs, VerifyConfig, verify_files
+from spkseg.pipeline.verify.trials import Inputs, VerifyConfig, verify_files
 
 log = logging.getLogger(__name__)
 

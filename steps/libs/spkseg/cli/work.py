@@ -8,9 +8,9 @@ from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
 
-from spkseg.cli.jobs import add_job_arguments, run_jobs
 from spkseg.cli.program import Parser
-from spkseg.pipeline.work import Work, do_job, temporary_work
+from spkseg.jobs.arrays import add_job_arguments, run_jobs
+from spkseg.jobs.work import Work, do_job, temporary_work
 
 
 def add_work_argument(parser: Parser) -> None:

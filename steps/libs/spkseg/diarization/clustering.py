@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from spkseg.compute import kernel
+from spkseg.kernels.jit import kernel
 from spkseg.models.gaussian import GaussianStats
 from spkseg.models.glr import pairwise_glr
 

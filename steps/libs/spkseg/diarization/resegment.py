@@ -6,10 +6,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from spkseg.compute import kernel
 from spkseg.diarization.block import POOLED_CEPSTRA, gaps_between, voice_stats
 from spkseg.diarization.transmissions import Labelling, Transmission
 from spkseg.diarization.turn_taking import NO_GAP
+from spkseg.kernels.jit import kernel
 from spkseg.options import option
 
 STEP_FRAMES = 5

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spkseg.compute import kernel
 from spkseg.diarization.vectors import TurnVectors
+from spkseg.kernels.jit import kernel
 
 DIMENSIONS = 24
 # Covariances from few turns lean on simpler ones, with these weights.

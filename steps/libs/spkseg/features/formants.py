@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spkseg.compute import kernel
 from spkseg.features.linear_prediction import autocorrelation_method, preemphasise
 from spkseg.features.pitch import DEFAULT_PITCH, PitchConfig, track_pitch
 from spkseg.features.tracking import cheapest_path, frame_centres
+from spkseg.kernels.jit import kernel
 
 # Telephone speech: four resonances below 4 kHz, and a pair of poles for the source and channel.
 RATE = 8000

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from spkseg.compute import kernel
 from spkseg.features.linear_prediction import autocorrelation_method, preemphasise, residual
 from spkseg.features.tracking import frame_centres, framing
+from spkseg.kernels.jit import kernel
 
 PREEMPHASIS = 0.97
 # Of a cycle whose length is off the tracked period by the whole period; a peak is worth up to 1.

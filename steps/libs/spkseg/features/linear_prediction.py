@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from spkseg.compute import kernel
+from spkseg.kernels.jit import kernel
 
 # Added to the diagonal, as a share of the energy, so that a pure tone still has a solution.
 WHITE_NOISE = 1e-7

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spkseg.compute import kernel
 from spkseg.features.glottal import PREEMPHASIS, find_closures
 from spkseg.features.linear_prediction import cepstra_of, covariance_method, preemphasise
 from spkseg.features.pitch import DEFAULT_PITCH, PitchConfig, track_pitch
 from spkseg.features.tracking import frame_centres
+from spkseg.kernels.jit import kernel
 from spkseg.options import group, option
 
 # One closed phase of a high voice has fewer samples than the predictor has terms, so each

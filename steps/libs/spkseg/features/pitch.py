@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spkseg.compute import kernel
 from spkseg.errors import SpksegError
 from spkseg.features.tracking import cheapest_path, frame_centres
+from spkseg.kernels.jit import kernel
 from spkseg.options import option
 
 WORKING_RATE = 4000

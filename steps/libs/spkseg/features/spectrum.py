@@ -4,8 +4,8 @@ from functools import cache
 
 import numpy as np
 
-from spkseg.compute import kernel
-from spkseg.lanes import LANES, load, store, transpose_into, zero_rows
+from spkseg.kernels.jit import kernel
+from spkseg.kernels.lanes import LANES, load, store, transpose_into, zero_rows
 
 
 def filterbank_energies(

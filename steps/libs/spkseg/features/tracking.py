@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from spkseg.compute import kernel
 from spkseg.features.mfcc import MfccConfig
+from spkseg.kernels.jit import kernel
 
 
 def framing(rate: int) -> MfccConfig:

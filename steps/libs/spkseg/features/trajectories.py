@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from spkseg.compute import kernel
+from spkseg.kernels.jit import kernel
 
 RASTA_POLE = 0.98
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from spkseg.compute import parallel_map
 from spkseg.errors import SpksegError
+from spkseg.kernels.threads import parallel_map
 from spkseg.models.gaussian import GaussianStats
 
 KINDS = ("cov", "mean", "full")

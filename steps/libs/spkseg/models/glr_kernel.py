@@ -13,10 +13,10 @@ from typing import Any
 
 import numpy as np
 
-from spkseg.compute import kernel
-from spkseg.lanes import DOUBLE_LANES as LANES
-from spkseg.lanes import load_doubles as load
-from spkseg.lanes import log, store, zero_rows
+from spkseg.kernels.jit import kernel
+from spkseg.kernels.lanes import DOUBLE_LANES as LANES
+from spkseg.kernels.lanes import load_doubles as load
+from spkseg.kernels.lanes import log, store, zero_rows
 
 
 @kernel

@@ -125,7 +125,7 @@ class Statistics:
 
 def _vector_rows(rows: int, width: int) -> np.ndarray:
     """Zeros, in rows of at least `width` that are whole, aligned vectors."""
-    from spkseg.lanes import LANES, zero_rows
+    from spkseg.kernels.lanes import LANES, zero_rows
 
     return zero_rows(rows, -(-width // LANES) * LANES, np.dtype(np.float32))
 

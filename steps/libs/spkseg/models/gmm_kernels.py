@@ -11,8 +11,8 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from spkseg.compute import kernel
-from spkseg.lanes import LANES, intrinsic, load, store
+from spkseg.kernels.jit import kernel
+from spkseg.kernels.lanes import LANES, intrinsic, load, store
 
 # To bound a frame's N-th best value, its components are dealt into this many groups.
 GROUPS = 64

@@ -1,1 +1,1 @@
-"""The public API: joins files and tasks."""
+"""Whole tasks: they join files to the layers that work on values."""

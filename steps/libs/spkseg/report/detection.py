@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from spkseg.io.atomic import atomic_write
+from spkseg.io.store.atomic import atomic_write
 from spkseg.metrics.detection import CostConfig, ErrorCurve, bootstrap, measure
 from spkseg.report.tables import Table
 

@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spkseg.io.label_table import UNSCORED
 from spkseg.metrics.roles import judge_roles
 from spkseg.metrics.timeline import by_recording, times_of
-from spkseg.turns import ROLES, Span, Turn, role_of
+from spkseg.turns import ROLES, UNSCORED, Span, Turn, role_of
 
 
 class Mark(NamedTuple):

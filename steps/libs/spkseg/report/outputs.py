@@ -3,16 +3,16 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from spkseg.io.datadir import DataDir
-from spkseg.io.rttm import write_rttm
-from spkseg.io.text import write_table
-from spkseg.io.turn_table import write_turns
-from spkseg.pipeline.diarize import Diarization
-from spkseg.pipeline.experiment import Experiment
+from spkseg.io.kaldi.datadir import DataDir
+from spkseg.io.labels.rttm import write_rttm
+from spkseg.io.labels.turn_table import write_turns
+from spkseg.io.store.text import write_table
+from spkseg.pipeline.diarize.experiment import Experiment
+from spkseg.pipeline.diarize.in_memory import Diarization
 from spkseg.turns import spans_of
 
 if TYPE_CHECKING:
-    from spkseg.pipeline.score import Reference
+    from spkseg.pipeline.runs.score import Reference
 
 
 def write_outputs(

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import IO, Any
 
 from spkseg.errors import SpksegError
-from spkseg.io.atomic import atomic_write
-from spkseg.io.datadir import DataDir, Segment
+from spkseg.io.kaldi.datadir import DataDir, Segment
+from spkseg.io.store.atomic import atomic_write
 from spkseg.report.marks import mark_reference
 from spkseg.report.reels import Reel, make_reels
 from spkseg.report.trees import describe_trees

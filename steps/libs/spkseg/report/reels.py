@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spkseg.compute import parallel_map
-from spkseg.io.audio import AudioError, AudioSource, cut_spans, stream_audio
-from spkseg.io.datadir import Segment
-from spkseg.io.mp3 import RATE, encode_clips
+from spkseg.io.audio.mp3 import RATE, encode_clips
+from spkseg.io.audio.reading import cut_spans, stream_audio
+from spkseg.io.audio.source import AudioError, AudioSource
+from spkseg.io.kaldi.datadir import Segment
+from spkseg.kernels.threads import parallel_map
 from spkseg.progress import progress
 
 log = logging.getLogger(__name__)

@@ -8,12 +8,12 @@ from math import nan
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from spkseg.io.atomic import atomic_write
-from spkseg.io.text import write_lines
-from spkseg.io.turn_table import as_cell
+from spkseg.io.labels.turn_table import as_cell
+from spkseg.io.store.atomic import atomic_write
+from spkseg.io.store.text import write_lines
 from spkseg.metrics.der import DerTimes
 from spkseg.metrics.roles import Verdict
-from spkseg.pipeline.score import Scores
+from spkseg.pipeline.runs.score import Scores
 from spkseg.turns import CONTROLLER, PILOT
 
 TOTAL = "(total)"

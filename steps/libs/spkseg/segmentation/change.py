@@ -10,7 +10,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from spkseg.compute import kernel
+from spkseg.kernels.jit import kernel
 from spkseg.options import option
 from spkseg.segmentation.energy import FRAMES_PER_SECOND
 

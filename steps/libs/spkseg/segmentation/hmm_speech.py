@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spkseg.compute import kernel
 from spkseg.features.trajectories import add_deltas
+from spkseg.kernels.jit import kernel
 from spkseg.models.gmm import Gmm
 from spkseg.models.gmm_training import train_gmm
 from spkseg.models.hmm import viterbi

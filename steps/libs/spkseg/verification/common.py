@@ -8,10 +8,10 @@ from operator import add
 
 import numpy as np
 
-from spkseg.compute import parallel_map
 from spkseg.errors import SpksegError
 from spkseg.features.telephone import NARROW, TELEPHONE
 from spkseg.features.trajectories import add_deltas, normalise, rasta
+from spkseg.kernels.threads import parallel_map
 from spkseg.models.feature_map import FeatureMap
 from spkseg.models.gmm import Gmm, map_adapt
 from spkseg.options import group, option

@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from spkseg.compute import parallel_map
+from spkseg.kernels.threads import parallel_map
 from spkseg.models.gmm import Gmm
 from spkseg.models.gmm_scoring import offsets_from, score_models
 from spkseg.options import option

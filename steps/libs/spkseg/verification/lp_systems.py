@@ -7,10 +7,10 @@ from typing import Self
 
 import numpy as np
 
-from spkseg.compute import parallel_map
 from spkseg.features.formants import compute_fmbwf0
 from spkseg.features.lpcc import DEFAULT_LPCC, LpccConfig, compute_lpcc
 from spkseg.features.pitch import DEFAULT_PITCH, PitchConfig
+from spkseg.kernels.threads import parallel_map
 from spkseg.models.feature_map import FeatureMap
 from spkseg.verification.common import CommonModels, Fit, finish, train_feature_map
 from spkseg.verification.gmm_ubm import GmmUbm, GmmUbmConfig

@@ -12,9 +12,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from spkseg.compute import parallel_map
 from spkseg.features.mfcc import MfccConfig
 from spkseg.features.trajectories import add_deltas, deltas
+from spkseg.kernels.threads import parallel_map
 from spkseg.models.gmm import Gmm
 from spkseg.options import option
 from spkseg.segmentation.hmm_speech import FRAME_SECONDS

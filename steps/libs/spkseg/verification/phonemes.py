@@ -9,8 +9,8 @@ from typing import Self
 
 import numpy as np
 
-from spkseg.compute import parallel_map
 from spkseg.errors import SpksegError
+from spkseg.kernels.threads import parallel_map
 from spkseg.models.gmm import Gmm, map_adapt
 from spkseg.models.gmm_scoring import offsets_from, score_models
 from spkseg.models.gmm_training import FRAMES_PER_COMPONENT

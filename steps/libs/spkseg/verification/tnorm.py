@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from spkseg.compute import parallel_map
+from spkseg.kernels.threads import parallel_map
 from spkseg.options import option
 from spkseg.progress import progress
 from spkseg.verification.recogniser import Recogniser

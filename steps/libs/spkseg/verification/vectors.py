@@ -8,8 +8,8 @@ from typing import Self
 
 import numpy as np
 
-from spkseg.compute import parallel_map
 from spkseg.errors import SpksegError
+from spkseg.kernels.threads import parallel_map
 from spkseg.options import Config
 from spkseg.verification.common import CommonModels, Fit
 from spkseg.verification.recogniser import Recogniser, Scorer

@@ -1,0 +1,1 @@
+"""RTTM, TextGrids and tables of turns."""

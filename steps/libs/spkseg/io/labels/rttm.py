@@ -1,0 +1,50 @@
+"""RTTM and UEM files."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from spkseg.io.store.text import read_lines, write_lines
+from spkseg.turns import Span
+
+RECORD_TYPES = {
+    *("SPEAKER", "SPKR-INFO", "SEGMENT", "NOSCORE", "NO_RT_METADATA", "LEXEME", "NON-LEX"),
+    *("NON-SPEECH", "FILLER", "EDIT", "IP", "SU", "CB", "A/P"),
+}
+
+
+def read_rttm(path: Path, record: str = "SPEAKER") -> list[Span]:
+    """The records of one type, sorted, without those of zero length."""
+    spans = []
+    for line in read_lines(path):
+        kind = line.text.split(maxsplit=1)[0]
+        if kind.upper() not in RECORD_TYPES:
+            raise line.error(f"'{kind[:40]}' is not an RTTM record type such as SPEAKER")
+        if kind.upper() == record:
+            words = line.fields(f"{record} recording 1 start duration <NA> <NA> label <NA>", 8, 10)
+            start = line.seconds_from(words[3], "start")
+            duration = line.seconds_from(words[4], "duration")
+            if duration:
+                spans.append(Span(words[1], start, round(start + duration, 6), words[7]))
+    return sorted(spans)
+
+
+def write_rttm(path: Path, spans: Iterable[Span]) -> None:
+    write_lines(
+        path,
+        (
+            f"SPEAKER {recording} 1 {start:.3f} {end - start:.3f} <NA> <NA> {label} <NA> <NA>"
+            for recording, start, end, label in spans
+        ),
+    )
+
+
+def read_uem(path: Path) -> dict[str, list[tuple[float, float]]]:
+    """The stretches to score in each recording."""
+    regions: dict[str, list[tuple[float, float]]] = {}
+    for line in read_lines(path):
+        recording, _, first, last = line.fields("recording channel start end", 4)
+        start, end = line.seconds_from(first, "start"), line.seconds_from(last, "end")
+        if end < start:
+            raise line.error(f"the region ends at {last}, before its start at {first}")
+        regions.setdefault(recording, []).append((start, end))
+    return {recording: sorted(regions[recording]) for recording in sorted(regions)}

@@ -1,0 +1,1 @@
+"""Text files, atomic writes, stamps and ownership."""

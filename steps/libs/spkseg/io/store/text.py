@@ -1,0 +1,92 @@
+"""Line-based text files, as people save them."""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from spkseg.errors import SpksegError
+from spkseg.io.store.atomic import atomic_write
+
+MAX_TEXT_BYTES = 1 << 30
+MAX_SECONDS = 1e7
+
+
+class Line(NamedTuple):
+    path: Path
+    number: int
+    text: str
+
+    @property
+    def place(self) -> str:
+        return f"{self.path}:{self.number}"
+
+    def error(self, cause: str) -> SpksegError:
+        return SpksegError(f"{self.place}: {cause}")
+
+    def fields(self, layout: str, least: int, most: int | None = None) -> list[str]:
+        """The words of the line: from `least` to `most` (default: exactly `least`) of them."""
+        words = self.text.split()
+        if not least <= len(words) <= (most or least):
+            raise self.error(f"expected '{layout}', found {len(words)} fields")
+        return words
+
+    def number_from(self, word: str, what: str) -> float:
+        try:
+            value = float(word)
+        except ValueError:
+            value = math.nan
+        if not math.isfinite(value):
+            hint = " (use a decimal point)" if "," in word else ""
+            raise self.error(f"{what} '{word}' is not a number{hint}")
+        return value
+
+    def seconds_from(self, word: str, what: str) -> float:
+        value = self.number_from(word, what)
+        if not 0 <= value <= MAX_SECONDS:
+            raise self.error(f"{what} {word} is not between 0 and {MAX_SECONDS:.0f} s")
+        return value
+
+
+def read_text(path: Path, encoding: str = "utf-8-sig") -> str:
+    if path.stat().st_size > MAX_TEXT_BYTES:
+        raise SpksegError(f"{path}: larger than the limit of {MAX_TEXT_BYTES >> 20} MiB for text")
+    try:
+        return path.read_text(encoding=encoding)
+    except UnicodeDecodeError as error:
+        number = error.object[: error.start].count(b"\n") + 1
+        name = encoding.removesuffix("-sig").upper()
+        raise SpksegError(f"{path}:{number}: not {name} text; save the file as {name}") from None
+
+
+def read_lines(path: Path) -> Iterator[Line]:
+    """Stripped lines, without blank ones and comments (# or ;;)."""
+    for number, raw in enumerate(read_text(path).split("\n"), 1):
+        text = raw.removeprefix("\ufeff").strip()  # joined files keep their marks
+        if "\0" in text:
+            raise SpksegError(f"{path}:{number}: not UTF-8 text; save the file as UTF-8")
+        if text and not text.startswith(("#", ";;")):
+            yield Line(path, number, text)
+
+
+def read_table(path: Path, *, allow_empty: bool = False) -> dict[str, Line]:
+    """A Kaldi table, sorted by key. Each `Line.text` is what follows the key."""
+    table: dict[str, Line] = {}
+    for line in read_lines(path):
+        key, *rest = line.text.split(maxsplit=1)
+        if key in table:
+            raise line.error(f"duplicate id '{key}', first on line {table[key].number}")
+        if not rest and not allow_empty:
+            raise line.error(f"nothing follows the id '{key}'")
+        table[key] = Line(path, line.number, "".join(rest))
+    return dict(sorted(table.items()))
+
+
+def write_lines(path: Path, lines: Iterable[str]) -> None:
+    with atomic_write(path) as file:
+        file.writelines(f"{line}\n" for line in lines)
+
+
+def write_table(path: Path, table: Mapping[str, object]) -> None:
+    """Code point order equals the byte order of UTF-8, which is Kaldi's `LC_ALL=C`."""
+    write_lines(path, (f"{key} {table[key]}".rstrip(" ") for key in sorted(table)))

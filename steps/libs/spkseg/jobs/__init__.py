@@ -1,0 +1,1 @@
+"""Splitting work into jobs, launching them and gathering their results."""

@@ -1,0 +1,1 @@
+"""From audio to turns: in one process, or stage by stage."""

@@ -1,0 +1,169 @@
+"""From a recording to its segments and their cepstra."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import numpy as np
+
+from spkseg.diarization.system import WIDE_MFCC
+from spkseg.diarization.transmissions import Transmission
+from spkseg.features.mfcc import compute_mfcc
+from spkseg.features.torch_backend import compute_mfcc_torchaudio
+from spkseg.features.vad import loudest_frames
+from spkseg.io.audio.reading import cut_spans, stream_audio
+from spkseg.io.audio.source import AudioError, AudioSource
+from spkseg.io.kaldi.archives import ScpReader
+from spkseg.io.kaldi.datadir import MAX_OVERSHOOT, TO_THE_END, DataDir, Segment, cut_utterances
+from spkseg.io.store.text import Line
+from spkseg.pipeline.diarize.settings import SEGMENTATION_RATE, DiarizeConfig, SegmentConfig
+from spkseg.progress import progress
+from spkseg.segmentation.change import find_changes
+from spkseg.segmentation.energy import (
+    FRAMES_PER_SECOND,
+    find_bursts,
+    frame_levels,
+    join_speech,
+    runs_of,
+    tidy_bursts,
+)
+
+KEPT_SAMPLES = 1 << 25
+VOWEL_FRAMES = 8
+SAMPLES_PER_FRAME = SEGMENTATION_RATE // FRAMES_PER_SECOND
+
+
+class Recording:
+    """Audio that can be read again. About an hour stays in memory; more is decoded anew."""
+
+    def __init__(self, name: str, source: AudioSource, room: int = KEPT_SAMPLES) -> None:
+        self.name, self.source, self.room = name, source, room
+        self._kept: dict[int, list[np.ndarray]] = {}
+
+    def blocks(self, rate: int) -> Iterator[np.ndarray]:
+        if rate in self._kept:
+            yield from self._kept[rate]
+            return
+        kept, samples = [], 0
+        for block in stream_audio(self.source, rate):
+            samples += len(block)
+            kept.append(block)
+            if samples > self.room:
+                kept.clear()
+            yield block
+        if samples <= self.room:
+            self._kept[rate] = kept
+
+
+def segment_recording(
+    recording: Recording, data: DataDir, config: SegmentConfig
+) -> tuple[dict[str, Segment], float]:
+    """The segments in order of time, found or as `data` gives them, and the duration."""
+    blocks = progress(recording.blocks(SEGMENTATION_RATE), f"reading {recording.name}")
+    levels, duration = frame_levels(blocks, SEGMENTATION_RATE)
+    duration = round(duration, 3)
+    if data.segments is not None:
+        given = data.by_recording[recording.name]
+        return {name: _within(name, given[name], duration) for name in given}, duration
+    if config.detector == "energy":
+        bursts, squelched = find_bursts(levels, config.energy)
+    else:
+        detect = _hmm_speech if config.detector == "hmm" else _voiced_speech
+        speech = join_speech(detect(recording, len(levels)), len(levels), config.energy)
+        bursts, squelched = tidy_bursts(speech, levels, config.energy), False
+    if config.change.detect_changes:
+        audio = cut_spans(recording.blocks(SEGMENTATION_RATE), bursts * SAMPLES_PER_FRAME)
+        cepstra = (compute_mfcc(samples, WIDE_MFCC) for samples in audio)
+        bursts = find_changes(bursts, cepstra, squelched, config.change)
+    segments = {
+        f"{recording.name}-{first:08d}-{stop:08d}": Segment(
+            recording.name, first / FRAMES_PER_SECOND, stop / FRAMES_PER_SECOND
+        )
+        for first, stop in bursts.tolist()
+    }
+    return segments, duration
+
+
+def compute_features(
+    recording: Recording, segments: Mapping[str, Segment], config: DiarizeConfig
+) -> Iterator[tuple[str, Transmission]]:
+    mfcc, options = config.mfcc, config.features
+    audio = cut_utterances(recording.blocks(mfcc.rate), segments, mfcc.rate)
+    for name, samples in progress(audio, f"cepstra of {recording.name}", len(segments)):
+        if options.backend == "torchaudio":
+            cepstra = compute_mfcc_torchaudio(samples, mfcc, options.device)
+        else:
+            cepstra = compute_mfcc(samples, mfcc)
+        loud = loudest_frames(cepstra[:, 0], options.keep_fraction)
+        yield name, Transmission(*segments[name], cepstra, loud)
+
+
+class StoredFeatures:
+    """Transmissions from a `feats.scp` and, if there is one, its `vad.scp`."""
+
+    def __init__(self, feats: ScpReader, vad: ScpReader | None, config: DiarizeConfig) -> None:
+        self.feats, self.vad, self.config = feats, vad, config
+        self.dimension = next((x.shape[-1] for x in feats.values() if x.size), 2)
+
+    def read(self, segments: Mapping[str, Segment]) -> Iterator[tuple[str, Transmission]]:
+        for name, segment in segments.items():
+            cepstra = self.feats[name].astype(np.float32, copy=False)
+            if not cepstra.size:
+                cepstra = cepstra.reshape(0, self.dimension)
+            if cepstra.shape[1:] != (max(self.dimension, 2),) or not np.isfinite(cepstra).all():
+                raise self.feats.entries[name].error(
+                    f"expected finite frames of {max(self.dimension, 2)} cepstra, "
+                    f"found an array of shape {cepstra.shape}"
+                )
+            loud = loudest_frames(cepstra[:, 0], self.config.features.keep_fraction)
+            if self.vad and name in self.vad:
+                loud = self.vad[name] > 0
+                if loud.shape != cepstra.shape[:1]:
+                    raise self.vad.entries[name].error(f"expected {len(cepstra)} frames")
+            yield name, Transmission(*segment, cepstra, loud)
+
+
+def given_features(data: DataDir, config: DiarizeConfig) -> StoredFeatures | None:
+    """The features that came with the input, if the run is to use them."""
+
+    def reader(name: str) -> ScpReader:
+        rows = enumerate(data.tables.get(name, {}).items(), 1)
+        return ScpReader({key: Line(Path(name), number, entry) for number, (key, entry) in rows})
+
+    if not config.input.given_feats:
+        return None
+    return StoredFeatures(reader("feats.scp"), reader("vad.scp"), config)
+
+
+def _within(name: str, segment: Segment, duration: float) -> Segment:
+    if segment.start >= duration or segment.end > duration + MAX_OVERSHOOT:
+        raise AudioError(f"segment {name} lies past the recording's end at {duration:g} s")
+    return segment._replace(
+        end=duration if segment.end == TO_THE_END else min(segment.end, duration)
+    )
+
+
+def _minutes(recording: Recording, frames: int, overhang: int = 0) -> Iterator[np.ndarray]:
+    step = 60 * SEGMENTATION_RATE
+    spans = [(at, at + step + overhang) for at in range(0, frames * SAMPLES_PER_FRAME + 1, step)]
+    return cut_spans(recording.blocks(SEGMENTATION_RATE), spans)
+
+
+def _hmm_speech(recording: Recording, frames: int) -> np.ndarray:
+    from spkseg.features.telephone import FRAMING, TELEPHONE
+    from spkseg.segmentation.hmm_speech import SpeechHmmConfig, bootstrap_speech
+
+    chunks = _minutes(recording, frames, FRAMING.window_samples - SAMPLES_PER_FRAME)
+    cepstra = np.concatenate([TELEPHONE.compute(chunk) for chunk in chunks])
+    speech = bootstrap_speech(cepstra, SpeechHmmConfig())
+    return np.rint(speech * FRAMES_PER_SECOND).astype(np.int64)
+
+
+def _voiced_speech(recording: Recording, frames: int) -> np.ndarray:
+    """Vowels: in a room, breath and rustling are as loud as speech but have no pitch."""
+    from spkseg.features.pitch import track_pitch
+
+    vowels = [
+        runs_of(track_pitch(chunk, SEGMENTATION_RATE).f0 > 0) + minute * 60 * FRAMES_PER_SECOND
+        for minute, chunk in enumerate(_minutes(recording, frames))
+    ]
+    return np.concatenate([runs[runs[:, 1] - runs[:, 0] >= VOWEL_FRAMES] for runs in vowels])

@@ -1,0 +1,169 @@
+"""From the transmissions of one pool to its turns."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from math import inf
+from typing import TypeVar
+
+import numpy as np
+
+from spkseg.diarization.distances import distance_matrix, segment_stats
+from spkseg.diarization.duration_llr import llr_distances
+from spkseg.diarization.linking import link_speakers
+from spkseg.diarization.paper import label_paper
+from spkseg.diarization.resegment import join_repeats, resegment
+from spkseg.diarization.system import Knowledge, label_transmissions
+from spkseg.diarization.transmissions import Labelling, Transmission
+from spkseg.errors import SpksegError
+from spkseg.io.kaldi.datadir import DataDir
+from spkseg.pipeline.diarize.settings import ClusterConfig, DiarizeConfig
+from spkseg.turns import CONTROLLER, PILOT, SPEAKER, Turn, TurnDistances
+
+T = TypeVar("T")
+
+POINTING_TOLERANCE = 1.0
+
+
+def split_blocks(items: Sequence[T], config: DiarizeConfig) -> list[Sequence[T]]:
+    """Consecutive, even blocks of at most `block_size`, which bounds time and memory."""
+    count = -(-len(items) // config.block_size)
+    return [items[k * len(items) // count : (k + 1) * len(items) // count] for k in range(count)]
+
+
+def block_distances(block: Sequence[Transmission], config: DiarizeConfig) -> np.ndarray:
+    return distance_matrix(segment_stats(block, config.distances), config.distances.distance)
+
+
+def controller_times(data: DataDir, config: ClusterConfig) -> list[tuple[str, float]]:
+    """The recording and time of each entry of `controller_at`."""
+    times = []
+    for entry in filter(None, map(str.strip, config.controller_at.split(","))):
+        recording, _, seconds = entry.rpartition(":")
+        recording = recording or (min(data.recordings) if len(data.recordings) == 1 else "")
+        if recording not in data.recordings or not seconds.replace(".", "", 1).isdecimal():
+            raise SpksegError(
+                f"controller-at '{entry}': expected SECONDS for a single recording, or "
+                f"RECORDING:SECONDS with an id such as '{min(data.recordings)}'"
+            )
+        times.append((recording, float(seconds)))
+    return times
+
+
+def label_pool(
+    recordings: Sequence[str],
+    blocks: Iterable[tuple[Sequence[Transmission], np.ndarray]],
+    count: int,
+    data: DataDir,
+    config: DiarizeConfig,
+) -> list[TurnDistances]:
+    """The turns of each of `count` blocks, from its transmissions and their distances.
+
+    `data` is the run's input: segments that it gives keep their boundaries.
+    """
+    fewest, most = _speaker_range(recordings, data.tables.get("reco2num_spk", {}), config.cluster)
+    pointed = [at for at in controller_times(data, config.cluster) if at[0] in recordings]
+    unmatched, labellings = set(pointed), []
+    each_block = -(-fewest // max(count, 1)), most
+    for block, distances in blocks:
+        matches = {at: index for at in pointed if (index := _pointed_at(block, *at)) is not None}
+        unmatched -= set(matches)
+        if config.method == "paper":
+            labelling = label_paper(block, _rescaled(block, distances, config), *each_block)
+        else:
+            known = Knowledge(*each_block, sorted(matches.values()))
+            labelling = label_transmissions(block, distances, known, config.cluster.system)
+            if data.segments is None:
+                labelling = _refined(labelling, known, config)
+        labellings.append(labelling)
+    if unmatched:
+        recording, seconds = min(unmatched)
+        raise SpksegError(f"controller-at: nobody speaks at {seconds:g} s of {recording}")
+    name = _namer(config)
+    linked = link_speakers(labellings, fewest, most, config.cluster.system)
+    return [
+        _turns_of(labelling, speakers, name, config)
+        for labelling, speakers in zip(labellings, linked, strict=True)
+    ]
+
+
+def _refined(labelling: Labelling, known: Knowledge, config: DiarizeConfig) -> Labelling:
+    """Redraw the boundaries within bursts and, if that moved any, label once more."""
+    turns = pieces = labelling.transmissions
+    if config.cluster.boundaries.resegment and len(turns) > 1:
+        shift, shortest = config.mfcc.frame_shift / 1000, config.segment.change.shortest_turn
+        pieces = resegment(labelling, shift, shortest, config.cluster.boundaries)
+    if [t[:3] for t in pieces] != [t[:3] for t in turns] and known.fewest <= len(pieces):
+        pointed = [turns[index] for index in known.controllers]
+        indices = [_pointed_at(pieces, t.recording, (t.start + t.end) / 2) or 0 for t in pointed]
+        known, distances = known._replace(controllers=indices), block_distances(pieces, config)
+        labelling = label_transmissions(pieces, distances, known, config.cluster.system)
+    return join_repeats(labelling)
+
+
+def _speaker_range(
+    recordings: Sequence[str], reco2num_spk: Mapping[str, str], config: ClusterConfig
+) -> tuple[int, int | None]:
+    """An option outranks `reco2num_spk`, which only bounds a pool of several recordings."""
+    if config.num_speakers:
+        return config.num_speakers, config.num_speakers
+    counts = [int(reco2num_spk[name]) for name in recordings if name in reco2num_spk]
+    ceiling = config.max_speakers or inf
+    fewest = int(min(max([config.min_speakers, *counts]), ceiling))
+    most = min(max(sum(counts), fewest), ceiling) if len(counts) == len(recordings) else ceiling
+    return fewest, None if most == inf else int(most)
+
+
+def _pointed_at(block: Sequence[Transmission], recording: str, seconds: float) -> int | None:
+    away = [
+        max(t.start - seconds, seconds - t.end) if t.recording == recording else inf for t in block
+    ]
+    return int(np.argmin(away)) if min(away) <= POINTING_TOLERANCE else None
+
+
+def _rescaled(
+    block: Sequence[Transmission], distances: np.ndarray, config: DiarizeConfig
+) -> np.ndarray:
+    if config.llr_curves is None:
+        return distances
+    seconds = np.array([t.end - t.start for t in block])
+    return llr_distances(distances, seconds, config.llr_curves).astype(np.float32)
+
+
+def _namer(config: DiarizeConfig) -> Callable[[int, bool], tuple[str, str]]:
+    """Role and name of a speaker; numbers count up within a role, in order of first turn."""
+    has_roles = config.method == "paper" or config.cluster.system.roles
+    numbers: dict[str, dict[int, int]] = {CONTROLLER: {}, PILOT: {}, SPEAKER: {}}
+
+    def name(speaker: int, is_controller: bool) -> tuple[str, str]:
+        role = (CONTROLLER if is_controller else PILOT) if has_roles else SPEAKER
+        return role, f"{role}{numbers[role].setdefault(speaker, len(numbers[role]) + 1)}"
+
+    return name
+
+
+def _turns_of(
+    labelling: Labelling,
+    speakers: np.ndarray,
+    name: Callable[[int, bool], tuple[str, str]],
+    config: DiarizeConfig,
+) -> TurnDistances:
+    rows = zip(
+        labelling.transmissions,
+        speakers,
+        labelling.is_controller,
+        labelling.confidence,
+        strict=True,
+    )
+    turns = [
+        Turn(t.recording, t.start, t.end, *name(speaker, is_controller), round(float(sure), 4))
+        for t, speaker, is_controller, sure in rows
+    ]
+    return TurnDistances(turns, labelling.distances, *distance_names(config))
+
+
+def distance_names(config: DiarizeConfig) -> tuple[str, str]:
+    """What a method's distances between turns are called, and the linkage that suits them."""
+    if config.method != "paper":
+        return "negative log likelihood ratio", "average"
+    kind = config.distances.distance
+    measure = "d_COV + d_MEAN" if kind == "full" else f"d_{kind.upper()}"
+    return f"likelihood ratio of {measure}" if config.cluster.llr_curves else measure, "complete"

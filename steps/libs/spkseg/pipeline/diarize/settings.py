@@ -1,0 +1,109 @@
+"""Every option of a diarization run, and the two methods as sets of defaults."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from spkseg.diarization.distances import DistanceConfig
+from spkseg.diarization.duration_llr import LlrCurves
+from spkseg.diarization.paper import PAPER_MFCC
+from spkseg.diarization.resegment import ResegmentConfig
+from spkseg.diarization.system import WIDE_MFCC, SystemConfig
+from spkseg.errors import SpksegError
+from spkseg.features.mfcc import MfccConfig
+from spkseg.io.store.conf import read_conf
+from spkseg.io.store.llr_curves import read_llr_curves
+from spkseg.metrics.der import DerConfig
+from spkseg.options import Setting, configure, group, option
+from spkseg.segmentation.change import ChangeConfig
+from spkseg.segmentation.energy import EnergyConfig
+
+SEGMENTATION_RATE = 8000
+
+
+@dataclass(frozen=True)
+class InputConfig:
+    channel: int = option(0, "channel to read, from 1; 0 mixes all", low=0)
+    pool: bool = option(False, "the recordings are one frequency: share speakers among them")
+    given_feats: bool = option(False, "take the data directory's feats.scp as the features")
+
+
+@dataclass(frozen=True)
+class SegmentConfig:
+    detector: str = option("energy", "speech detector", choices=("energy", "hmm", "voicing"))
+    energy: EnergyConfig = group(EnergyConfig())
+    change: ChangeConfig = group(ChangeConfig())
+
+
+@dataclass(frozen=True)
+class FeatureConfig:
+    mfcc_config: str = option("", "file of Kaldi MFCC options, in place of the method's own")
+    backend: str = option("numba", "what computes the cepstra", choices=("numba", "torchaudio"))
+    device: str = option("cpu", "where torchaudio runs", choices=("cpu", "cuda"))
+    keep_fraction: float = option(0.6, "share of frames that vad.scp keeps", low=0.01, high=1)
+
+
+@dataclass(frozen=True)
+class ClusterConfig:
+    num_speakers: int = option(0, "exact number of speakers; 0 finds it", low=0)
+    min_speakers: int = option(1, "fewest speakers", low=1)
+    max_speakers: int = option(0, "most speakers; 0 for no limit", low=0)
+    controller_at: str = option("", "times when a controller speaks: [RECORDING:]SECONDS,...")
+    llr_curves: str = option("", "paper method: file of likelihood ratio curves to cluster on")
+    boundaries: ResegmentConfig = group(ResegmentConfig())
+    system: SystemConfig = group(SystemConfig())
+
+    def __post_init__(self) -> None:
+        wanted = self.num_speakers or self.min_speakers
+        if not self.min_speakers <= wanted <= (self.max_speakers or wanted):
+            raise SpksegError("num-speakers, min-speakers and max-speakers contradict each other")
+
+
+@dataclass(frozen=True)
+class DiarizeConfig:
+    method: str = option("default", "paper is the 1991 method", choices=("default", "paper"))
+    input: InputConfig = group(InputConfig())
+    segment: SegmentConfig = group(SegmentConfig())
+    features: FeatureConfig = group(FeatureConfig())
+    block_size: int = option(1500, "most segments clustered at once", low=50, high=10_000)
+    distances: DistanceConfig = group(DistanceConfig())
+    cluster: ClusterConfig = group(ClusterConfig())
+    report: bool = option(True, "write report.html")
+    scoring: DerConfig = group(DerConfig())
+
+    def __post_init__(self) -> None:
+        if self.method == "paper" and self.cluster.controller_at:
+            raise SpksegError("controller-at does not apply to the paper's method")
+        if self.method != "paper" and self.cluster.llr_curves:
+            raise SpksegError("llr-curves applies only to the paper's method")
+
+    @cached_property
+    def mfcc(self) -> MfccConfig:
+        if not self.features.mfcc_config:
+            return PAPER_MFCC if self.method == "paper" else WIDE_MFCC
+        return configure(MfccConfig(), read_conf(Path(self.features.mfcc_config)))
+
+    @cached_property
+    def llr_curves(self) -> LlrCurves | None:
+        if not (path := self.cluster.llr_curves):
+            return None
+        curves = LlrCurves.from_rows(*read_llr_curves(Path(path)))
+        if curves.kind != self.distances.distance:
+            raise SpksegError(f"{path}: these curves are for --distance {curves.kind}")
+        return curves
+
+
+DEFAULT = DiarizeConfig()
+PAPER = replace(
+    DEFAULT,
+    method="paper",
+    segment=SegmentConfig(change=ChangeConfig(detect_changes=False)),
+    distances=DistanceConfig("cov", first_cepstrum=1, screen_frames=True, prior_frames=0.0),
+)
+
+
+def build_config(settings: Sequence[Setting]) -> DiarizeConfig:
+    """The defaults of the method that the settings name, with the settings on top."""
+    config = configure(DEFAULT, settings)
+    return configure(PAPER, settings) if config.method == "paper" else config

@@ -1,0 +1,221 @@
+"""A run's turns, or corrected labels, as a Kaldi data directory, audio clips or label files."""
+
+import logging
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import groupby
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+from spkseg.errors import SpksegError
+from spkseg.io.audio.reading import cut_spans, stream_audio, write_wav
+from spkseg.io.audio.source import AudioError, AudioSource
+from spkseg.io.audio.wav import copy_as_wav, is_plain_wav, native_rate
+from spkseg.io.kaldi.datadir import MAX_OVERSHOOT, DataDir, read_data_dir
+from spkseg.io.kaldi.rules import Utterance, data_of_utterances, duration_of, write_for_kaldi
+from spkseg.io.labels.reading import file_stem, read_labels
+from spkseg.io.labels.table import write_audacity
+from spkseg.io.labels.textgrid import write_textgrid
+from spkseg.io.labels.turn_table import as_cell
+from spkseg.io.store.conf import PathLike
+from spkseg.io.store.owned import owned_directory
+from spkseg.io.store.stamp import files_fingerprint, read_stamp
+from spkseg.io.store.text import write_lines
+from spkseg.kernels.threads import parallel_map
+from spkseg.options import configure, option, settings_from
+from spkseg.progress import progress
+from spkseg.turns import ROLES, Span, role_of
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+
+FORMATS = ("kaldi", "clips", "audacity", "textgrid")
+ALL = "all"
+
+
+@dataclass(frozen=True)
+class ExportConfig:
+    role: str = option(ALL, "whose turns to export", choices=(ALL, *ROLES))
+    sample_rate: int = option(
+        0, "of exported audio, in Hz; 0 is the highest among the recordings", low=0, high=192000
+    )
+
+    def __post_init__(self) -> None:
+        if 0 < self.sample_rate < 1000:
+            raise SpksegError(f"sample-rate is in Hz: {self.sample_rate} is too low")
+
+
+class Export(NamedTuple):
+    """`failed` gives the cause for each recording that was left out as unreadable."""
+
+    folder: Path
+    spans: list[Span]
+    failed: dict[str, str]
+
+
+def export(
+    run: PathLike,
+    format: str,
+    out: PathLike | None = None,
+    labels: PathLike | None = None,
+    **options: object,
+) -> Export:
+    """Export the diarization in the folder `run`, by default to `run/export/<format>[_<role>]`.
+
+    `labels` take the place of all the run's turns. `options` are `role` and `sample_rate`.
+    """
+    config = configure(ExportConfig(), settings_from(options, "export()"))
+    if format not in FORMATS:
+        raise SpksegError(f"the format must be {' or '.join(FORMATS)}, not '{format}'")
+    run = Path(run)
+    data = read_run(run)
+    source = Path(labels or run / "turns.tsv")
+    spans = _chosen_spans(source, data, config.role)
+    name = format if config.role == ALL else f"{format}_{config.role}"
+    out = Path(out or run / "export" / name)
+    grouped = {name: list(own) for name, own in groupby(spans, lambda span: span.recording)}
+    failed: dict[str, str] = {}
+    with owned_directory(out, run, source, *_audio_files(data)) as folder:
+        if format in ("audacity", "textgrid"):
+            _write_label_files(folder, data, grouped, format)
+        else:
+            require_same_audio(run, data)
+            rates = _for_each(lambda name: native_rate(data.recordings[name]), grouped, failed)
+            rate = config.sample_rate or max(rates.values(), default=0)
+            readable = {name: grouped[name] for name in rates}
+            write = _write_clips if format == "clips" else partial(_write_kaldi, out.resolve())
+            write(folder, data, readable, rate, failed)
+        if failed and len(failed) == len(grouped):
+            raise SpksegError("none of the recordings can be read")
+    return Export(out, [span for span in spans if span.recording not in failed], failed)
+
+
+def _chosen_spans(source: Path, data: DataDir, role: str) -> list[Span]:
+    spans = []
+    labelled = read_labels(source, data.recordings, others="refuse")
+    if absent := data.recordings.keys() - {span.recording for span in labelled}:
+        log.info("%s has no turn for %d recordings, such as '%s'", source, len(absent), min(absent))
+    for span in labelled:
+        duration = duration_of(data, span.recording)
+        if span.end > duration + MAX_OVERSHOOT:
+            raise SpksegError(
+                f"{source}: the turn at {span.start:g} s ends at {span.end:g} s, "
+                f"but {span.recording} lasts {duration:g} s"
+            )
+        if span.start < duration:
+            spans.append(span._replace(end=min(span.end, duration)))
+    if role == ALL:
+        return spans
+    if spans and not any(role_of(span.label) for span in spans):
+        raise SpksegError(f"{source}: no turn has a role, so none can be chosen as {role}")
+    return [span for span in spans if role_of(span.label) == role]
+
+
+def read_run(run: Path) -> DataDir:
+    """The input of a finished diarization."""
+    if not (run / "turns.tsv").is_file():
+        raise SpksegError(f"{run}: not the folder of a finished diarization: it has no turns.tsv")
+    return read_data_dir(run / "data")
+
+
+def require_same_audio(run: Path, data: DataDir) -> None:
+    """A file that is gone is not a change: it is named when it is read."""
+    files = _audio_files(data)
+    then = (read_stamp(run / "data") or {}).get("audio")
+    if then and all(map(Path.exists, files)) and files_fingerprint(files) != then:
+        raise SpksegError(f"{run}: the audio files have changed since this run; diarize again")
+
+
+def _audio_files(data: DataDir) -> list[Path]:
+    return [Path(s.location) for _, s in sorted(data.recordings.items()) if not s.is_command]
+
+
+def _for_each(
+    work: Callable[[str], T], recordings: Mapping[str, object], failed: dict[str, str]
+) -> dict[str, T]:
+    """The results for the recordings that can be read. The others are added to `failed`."""
+
+    def attempt(name: str) -> T | AudioError:
+        try:
+            return work(name)
+        except AudioError as error:
+            return error
+
+    results = {}
+    outcomes = progress(parallel_map(attempt, recordings), "recordings", len(recordings))
+    for name, outcome in zip(recordings, outcomes, strict=True):
+        if isinstance(outcome, AudioError):
+            log.warning("left out %s: %s", name, outcome)
+            failed[name] = str(outcome)
+        else:
+            results[name] = outcome
+    return results
+
+
+def _write_label_files(
+    folder: Path, data: DataDir, grouped: Mapping[str, Sequence[Span]], format: str
+) -> None:
+    """Also for recordings with no turn, so that missed speech can be added."""
+    for name in data.tables.get("reco2dur", data.recordings):
+        spans = grouped.get(name, [])
+        if format == "audacity":
+            write_audacity(folder / f"{file_stem(name)}.txt", spans)
+        else:
+            write_textgrid(folder / f"{file_stem(name)}.TextGrid", spans, duration_of(data, name))
+
+
+def _write_clips(
+    folder: Path,
+    data: DataDir,
+    grouped: Mapping[str, Sequence[Span]],
+    rate: int,
+    failed: dict[str, str],
+) -> None:
+    def cut(recording: str) -> list[str]:
+        spans = grouped[recording]
+        edges = [(round(span.start * rate), round(span.end * rate)) for span in spans]
+        clips = cut_spans(stream_audio(data.recordings[recording], rate), edges)
+        rows = {}
+        try:
+            for (_, start, end, label), samples in zip(spans, clips, strict=True):
+                times = f"{round(1000 * start):09d}-{round(1000 * end):09d}"
+                name = file_stem(f"{recording}-{times}-{label}.wav")
+                write_wav(folder / name, samples, rate)
+                cells = [name, recording, f"{start:.3f}", f"{end:.3f}", role_of(label) or "", label]
+                rows[name] = "\t".join(map(as_cell, cells))
+        except AudioError:
+            for name in rows:
+                (folder / name).unlink()
+            raise
+        return list(rows.values())
+
+    rows = [row for own in _for_each(cut, grouped, failed).values() for row in own]
+    write_lines(folder / "clips.tsv", ["clip\trecording\tstart\tend\trole\tspeaker", *rows])
+
+
+def _write_kaldi(
+    final_place: Path,
+    folder: Path,
+    data: DataDir,
+    grouped: Mapping[str, Sequence[Span]],
+    rate: int,
+    failed: dict[str, str],
+) -> None:
+    def readable_by_kaldi(recording: str) -> AudioSource:
+        source, copy = data.recordings[recording], Path("wav", f"{file_stem(recording)}.wav")
+        if is_plain_wav(source, rate):
+            return AudioSource(source.location)
+        copy_as_wav(source, folder / copy, rate)
+        return AudioSource(str(final_place / copy))
+
+    sources = _for_each(readable_by_kaldi, grouped, failed)
+    pools = data.tables.get("reco2pool", {})
+    utterances = [
+        Utterance(span, f"{pools.get(name, name)} {span.label}")
+        for name in sources
+        for span in grouped[name]
+    ]
+    exported = data_of_utterances(sources, utterances)
+    kept = {name: data.tables[name] for name in ("reco2dur", "reco2pool") if name in data.tables}
+    write_for_kaldi(folder, replace(exported, tables=dict(exported.tables) | kept))

@@ -1,0 +1,94 @@
+"""The speakers of finished diarization runs, as the verification models hear them."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from spkseg.errors import SpksegError
+from spkseg.io.audio.reading import cut_spans, stream_audio
+from spkseg.io.audio.source import AudioError, AudioSource
+from spkseg.io.labels.turn_table import read_turns
+from spkseg.kernels.threads import parallel_map
+from spkseg.pipeline.diarize.in_memory import report_failures
+from spkseg.pipeline.runs.export import read_run, require_same_audio
+from spkseg.progress import progress
+from spkseg.turns import Turn
+from spkseg.verification.background import Background
+from spkseg.verification.side import RATE, Side
+
+
+class Speaker(NamedTuple):
+    """Pooled recordings share their speakers; `recording` is then the first of the pool."""
+
+    recording: str
+    label: str
+
+
+@dataclass(frozen=True)
+class RunSpeakers:
+    sources: dict[str, AudioSource]
+    turns: dict[Speaker, list[Turn]]
+
+    def seconds(self, speaker: Speaker) -> float:
+        return sum(turn.end - turn.start for turn in self.turns[speaker])
+
+    def hear(
+        self, speakers: Iterable[Speaker], background: Background, seconds: float
+    ) -> tuple[dict[Speaker, Side], dict[str, str]]:
+        """Each speaker's longest turns as one side, and why any recording could not be read."""
+        pools: dict[str, list[Turn]] = defaultdict(list)
+        for speaker in speakers:
+            pools[speaker.recording] += _longest(self.turns[speaker], seconds)
+        failed: dict[str, str] = {}
+
+        def hear_pool(first: str) -> dict[Speaker, Side]:
+            clips, turns = defaultdict(list), defaultdict(list)
+            for turn in sorted(pools[first]):
+                turns[turn.recording].append(turn)
+            for recording, own in turns.items():
+                spans = [(round(turn.start * RATE), round(turn.end * RATE)) for turn in own]
+                try:
+                    audio = stream_audio(self.sources[recording], RATE)
+                    cut = [clip.copy() for clip in cut_spans(audio, spans)]
+                except AudioError as error:
+                    failed[recording] = error.cause
+                    continue
+                for turn, clip in zip(own, cut, strict=True):
+                    clips[Speaker(first, turn.speaker)].append(clip)
+            return {s: background.side(s.label, np.concatenate(clips[s])) for s in sorted(clips)}
+
+        heard = progress(parallel_map(hear_pool, sorted(pools)), "recordings", len(pools))
+        sides = {speaker: side for pool in heard for speaker, side in pool.items()}
+        if failed:
+            report_failures(failed, len(self.sources))
+        return sides, dict(sorted(failed.items()))
+
+
+def read_speakers(runs: Sequence[Path]) -> RunSpeakers:
+    sources: dict[str, AudioSource] = {}
+    turns = defaultdict(list)
+    for run in runs:
+        data = read_run(run)
+        require_same_audio(run, data)
+        if twice := sources.keys() & data.recordings.keys():
+            raise SpksegError(f"{run}: an earlier run has a recording '{min(twice)}' too")
+        sources |= data.recordings
+        first = {name: pool[0] for pool in data.pools.values() for name in pool}
+        for turn in read_turns(run / "turns.tsv"):
+            if turn.recording not in first:
+                raise SpksegError(f"{run / 'turns.tsv'}: the run has no '{turn.recording}'")
+            turns[Speaker(first[turn.recording], turn.speaker)].append(turn)
+    return RunSpeakers(sources, dict(sorted(turns.items())))
+
+
+def _longest(turns: Iterable[Turn], seconds: float) -> list[Turn]:
+    kept = []
+    for turn in sorted(turns, key=lambda turn: turn.start - turn.end):
+        if seconds > 0:
+            kept.append(turn._replace(end=min(turn.end, turn.start + seconds)))
+            seconds -= turn.end - turn.start
+    return kept

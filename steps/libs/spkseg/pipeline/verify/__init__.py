@@ -1,0 +1,1 @@
+"""Training background models and scoring trials."""

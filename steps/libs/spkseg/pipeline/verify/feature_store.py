@@ -1,0 +1,119 @@
+"""The streams of each utterance, in Kaldi archives, under keys made of the audio and the settings.
+
+Runs that share a work folder therefore share features, and never read stale ones.
+"""
+
+import json
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import astuple
+from functools import cache
+from pathlib import Path
+from secrets import token_hex
+from typing import Any
+
+import numpy as np
+
+from spkseg.errors import SpksegError
+from spkseg.io.audio.reading import stream_audio
+from spkseg.io.audio.source import AudioError, AudioSource
+from spkseg.io.kaldi.archives import write_archive
+from spkseg.io.kaldi.datadir import DataDir, Segment, cut_utterances
+from spkseg.io.store.stamp import digest, files_fingerprint
+from spkseg.io.store.text import Line, read_table, write_table
+from spkseg.jobs.work import Work
+from spkseg.kernels.threads import parallel_map
+from spkseg.options import configure, settings_from, values_of
+from spkseg.progress import progress
+from spkseg.verification.background import BackgroundConfig
+from spkseg.verification.side import RATE, FrontEnd
+
+STORE_VERSION = 1
+NAMED_FAULTS = 20
+
+
+def stored_streams(
+    data: DataDir, config: BackgroundConfig, work: Work, summed: bool
+) -> dict[str, dict[str, Line]]:
+    """Where each stream of each utterance is. What the store lacks is computed first."""
+    store, fingerprint = (work.folder / "features").absolute(), cache(_fingerprint)
+    settings = {stream: repr(end) for stream, end in config.front_ends(summed).items()}
+    keys = {
+        name: {
+            stream: digest([STORE_VERSION, fingerprint(data.recordings[at]), start, end, how])
+            for stream, how in settings.items()
+        }
+        for name, (at, start, end) in data.utterances.items()
+    }
+    index, wanted = _read_index(store), []
+    for recording, segments in data.by_recording.items():
+        lacking = {
+            name: (segment, missing)
+            for name, segment in segments.items()
+            if (missing := {stream: key for stream, key in keys[name].items() if key not in index})
+        }
+        if lacking:
+            wanted.append((astuple(data.recordings[recording]), lacking))
+    if wanted:
+        with work.scratch() as folder:
+            arguments = {"store": str(store), "values": values_of(config), "wanted": wanted}
+            jobs = work.run(make_features, folder, len(wanted), **arguments)
+            failed = [json.loads((folder / f"failed.{job}").read_bytes()) for job in jobs]
+        refuse_all("recordings cannot be read", [cause for part in failed for cause in part])
+        index = _read_index(store)
+    return {name: {stream: index[key] for stream, key in keys[name].items()} for name in keys}
+
+
+def refuse_all(what: str, faults: Sequence[str]) -> None:
+    """Name the faults together, so that they can be mended at once."""
+    if faults:
+        rest = [f"and {len(faults) - NAMED_FAULTS} more"] * (len(faults) > NAMED_FAULTS)
+        raise SpksegError("\n  ".join([f"{what} ({len(faults)}):", *faults[:NAMED_FAULTS], *rest]))
+
+
+def make_features(
+    folder: Path, job: int, jobs: int, store: str, values: Mapping[str, Any], wanted: list[Any]
+) -> None:
+    front_ends = configure(BackgroundConfig(), settings_from(values, "the task")).front_ends()
+    failed = []
+
+    def analyse(recording: Any) -> list[tuple[str, np.ndarray]]:
+        try:
+            return list(_streams_of(AudioSource(*recording[0]), recording[1], front_ends))
+        except AudioError as error:
+            failed.append(error.cause)
+            return []
+
+    share, archive = wanted[job - 1 :: jobs], Path(store, f"{token_hex(8)}.ark")
+    found = progress(parallel_map(analyse, share), "features", len(share))
+    entries = write_archive(archive, (item for items in found for item in items))
+    offsets = {key: entry.rpartition(":")[2] for key, entry in entries.items()}
+    write_table(archive.with_suffix(".offsets"), offsets)
+    (folder / f"failed.{job}").write_text(json.dumps(sorted(failed)))
+
+
+def _streams_of(
+    source: AudioSource, lacking: Mapping[str, Any], front_ends: Mapping[str, FrontEnd]
+) -> Iterator[tuple[str, np.ndarray]]:
+    segments = {name: Segment(*segment) for name, (segment, _) in lacking.items()}
+    for name, samples in cut_utterances(stream_audio(source, RATE), segments, RATE):
+        for stream, key in lacking[name][1].items():
+            yield key, front_ends[stream].compute(samples)
+
+
+def _fingerprint(source: AudioSource) -> str:
+    """For a command: its text, where it runs, and the files that it names."""
+    words = [word.strip("'\"") for word in source.location.split()] * source.is_command
+    files = map(Path, filter(os.path.isfile, [source.location, *words]))
+    return digest(
+        [astuple(source), source.is_command and str(Path.cwd()), files_fingerprint(files)]
+    )
+
+
+def _read_index(store: Path) -> dict[str, Line]:
+    return {
+        key: line._replace(text=f"{archive}:{line.text}")
+        for archive in sorted(store.glob("*.ark"))
+        if archive.with_suffix(".offsets").exists()
+        for key, line in read_table(archive.with_suffix(".offsets")).items()
+    }

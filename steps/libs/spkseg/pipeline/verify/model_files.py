@@ -1,0 +1,142 @@
+"""A model folder: `model.json` for the settings and the fusion, `arrays.npz` for all the rest."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from spkseg.errors import SpksegError
+from spkseg.io.store.atomic import atomic_write
+from spkseg.io.store.stamp import file_digest
+from spkseg.io.store.text import read_text, write_lines
+from spkseg.options import configure, settings_from, values_of
+from spkseg.verification.background import Background, BackgroundConfig
+from spkseg.verification.common import CommonModels
+from spkseg.verification.fusion import Fusion, Perceptron
+from spkseg.verification.systems import SYSTEMS, system_names
+from spkseg.verification.tnorm import Cohort
+
+MODEL_VERSION = 1
+DESCRIPTION, ARRAYS = "model.json", "arrays.npz"
+
+
+def save_model(folder: Path, model: Background) -> None:
+    parts = {"common": model.common.arrays, "held_out": model.held_out}
+    for name, recogniser in model.recognisers.items():
+        cohort = model.cohorts[name]
+        parts[name] = recogniser.arrays
+        parts[f"{name}.cohort"] = {str(k): array for k, array in enumerate(cohort.models)}
+        parts[f"{name}.short"] = {str(k): array for k, array in enumerate(cohort.short)}
+    arrays: dict[str, Any] = {f"{p}/{key}": parts[p][key] for p in parts for key in parts[p]}
+    with atomic_write(folder / ARRAYS, "wb") as file:
+        np.savez(file, **arrays)
+    description = {
+        "options": values_of(model.config),
+        "features": _feature_settings(model.config),
+        "cohort_genders": {name: ",".join(c.genders) for name, c in model.cohorts.items()},
+        "fusion": model.fusion and _describe_fusion(model.fusion, list(model.recognisers)),
+        "arrays": file_digest(folder / ARRAYS),
+    }
+    _write_versioned(folder / DESCRIPTION, "background", description)
+
+
+def load_model(folder: Path) -> Background:
+    path = folder / DESCRIPTION
+    if not path.is_file():
+        raise SpksegError(f"{folder}: not a model folder: it has no {DESCRIPTION}")
+    try:
+        described = _read_versioned(path, "background")
+        config = configure(BackgroundConfig(), settings_from(described["options"], str(path)))
+        _require_same_features(path, described["features"], _feature_settings(config))
+        if described["arrays"] != file_digest(folder / ARRAYS):
+            raise SpksegError(f"{folder / ARRAYS}: damaged, or not the one that {path} describes")
+        with np.load(folder / ARRAYS, allow_pickle=False) as stored:
+
+            def part(name: str) -> dict[str, np.ndarray]:
+                keys = (key for key in stored if key.startswith(f"{name}/"))
+                return {key.partition("/")[2]: stored[key] for key in keys}
+
+            common, recognisers, cohorts = CommonModels(config.common, part("common")), {}, {}
+            for name in system_names(config.systems):
+                recognisers[name] = SYSTEMS[name](getattr(config.each, name), common, part(name))
+                models, short = (list(part(f"{name}.{k}").values()) for k in ("cohort", "short"))
+                cohorts[name] = Cohort(models, short, described["cohort_genders"][name].split(","))
+            fusion = described["fusion"] and _fusion_from(described["fusion"], list(recognisers))
+            return Background(config, common, recognisers, cohorts, part("held_out"), fusion)
+    except (ValueError, KeyError, TypeError, AttributeError):
+        raise SpksegError(f"{path}: damaged; train the background again") from None
+
+
+def save_fusion(path: Path, fusion: Fusion, names: Sequence[str]) -> None:
+    _write_versioned(path, "fusion", _describe_fusion(fusion, names))
+
+
+def load_fusion(path: Path, names: Sequence[str]) -> Fusion:
+    """For scores in the order of `names`."""
+    described = _read_versioned(path, "fusion")
+    try:
+        if set(names) != set(described["weights"]):
+            fused = ", ".join(described["weights"])
+            raise SpksegError(f"{path}: fuses {fused}, but was given {', '.join(names)}")
+        return _fusion_from(described, names)
+    except (ValueError, KeyError, TypeError):
+        raise SpksegError(f"{path}: damaged; train the fusion again") from None
+
+
+def _describe_fusion(fusion: Fusion, names: Sequence[str]) -> dict[str, Any]:
+    weights, bias, neutral = fusion.perceptron
+    return {
+        "weights": dict(zip(names, weights.tolist(), strict=True)),
+        "neutral": dict(zip(names, neutral.tolist(), strict=True)),
+        "bias": bias,
+        "threshold": fusion.threshold,
+    }
+
+
+def _fusion_from(described: Mapping[str, Any], names: Sequence[str]) -> Fusion:
+    weights, neutral = (
+        np.array([float(described[part][name]) for name in names])
+        for part in ("weights", "neutral")
+    )
+    perceptron = Perceptron(weights, float(described["bias"]), neutral)
+    return Fusion(perceptron, float(described["threshold"]), np.zeros(0))
+
+
+def _write_versioned(path: Path, kind: str, content: Mapping[str, Any]) -> None:
+    header = {"format": f"spkseg {kind}", "version": MODEL_VERSION}
+    write_lines(path, [json.dumps({**header, **content}, indent=1)])
+
+
+def _read_versioned(path: Path, kind: str) -> dict[str, Any]:
+    try:
+        content = json.loads(read_text(path))
+        if content["format"] != f"spkseg {kind}":
+            raise ValueError
+        version = content["version"]
+    except (ValueError, KeyError, TypeError):
+        raise SpksegError(f"{path}: not a {kind} of spkseg, or a damaged one") from None
+    if version != MODEL_VERSION:
+        raise SpksegError(f"{path}: format version {version}; this spkseg reads {MODEL_VERSION}")
+    return content
+
+
+def _feature_settings(config: BackgroundConfig) -> dict[str, Any]:
+    def flat(name: str, value: Any) -> dict[str, Any]:
+        if not isinstance(value, dict):
+            return {name: value}
+        return {k: v for key in value for k, v in flat(f"{name}.{key}", value[key]).items()}
+
+    front_ends: dict[str, Any] = config.front_ends()
+    return {k: v for name, end in front_ends.items() for k, v in flat(name, asdict(end)).items()}
+
+
+def _require_same_features(path: Path, stored: Mapping[str, Any], ours: Mapping[str, Any]) -> None:
+    for key in sorted(stored.keys() | ours.keys()):
+        if stored.get(key) != ours.get(key):
+            raise SpksegError(
+                f"{path}: trained on features with {key}={stored.get(key)}, but this spkseg "
+                f"computes them with {ours.get(key)}; train the background again"
+            )

@@ -1,0 +1,246 @@
+"""`spkseg.verify`: enrol speakers and score trials."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from spkseg.errors import SpksegError
+from spkseg.io.kaldi.datadir import SPEAKER_TABLES, UTTERANCE_TABLES, read_data_dir
+from spkseg.io.kaldi.trials import Pair, Trials, read_trials, write_scores
+from spkseg.io.store.conf import PathLike, call_settings
+from spkseg.io.store.text import write_table
+from spkseg.jobs.work import Work, temporary_work
+from spkseg.kernels.threads import one_blas_thread, parallel_map
+from spkseg.options import configure, group, option, settings_from, values_of
+from spkseg.pipeline.verify.feature_store import refuse_all
+from spkseg.pipeline.verify.model_files import ARRAYS, DESCRIPTION, load_model
+from spkseg.pipeline.verify.sides import load_sides, prepared
+from spkseg.verification.background import Background
+from spkseg.verification.common import CommonModels
+from spkseg.verification.side import Side
+from spkseg.verification.summed import SummedConfig, find_target, split_call
+from spkseg.verification.tnorm import RULES
+
+Splitter = Callable[[CommonModels, Side], list[Side]]
+
+
+@dataclass(frozen=True)
+class VerifyConfig:
+    systems: str = option("", "use only these of the model's recognisers, as in mfcc,lpcc")
+    tnorm: str = option(
+        "gender", "T-norm models: of the speaker's gender, all, or all cut short", choices=RULES
+    )
+    switch: bool = option(False, "make models of the tests, and test the enrolment speech")
+    summed: str = option(
+        "none", "which audio holds both sides of a call", choices=("none", "enroll", "test", "both")
+    )
+    calls: SummedConfig = group(SummedConfig())
+
+    def __post_init__(self) -> None:
+        if self.switch and self.is_summed("test"):
+            raise SpksegError("--switch would enrol on the two speakers of a summed test")
+
+    def is_summed(self, part: str) -> bool:
+        return self.summed in (part, "both")
+
+
+class Inputs(NamedTuple):
+    model: Path
+    enroll: Path
+    test: Path
+    trials: Path
+
+
+class Scores(NamedTuple):
+    """In the order of the trials. `threshold` is None if the scores are not calibrated.
+
+    `mixed_calls` counts, for a model enrolled from summed calls, those judged mixed-gender.
+    """
+
+    pairs: list[Pair]
+    scores: np.ndarray
+    systems: dict[str, np.ndarray]
+    is_target: np.ndarray | None
+    threshold: float | None
+    mixed_calls: dict[str, int]
+
+
+@one_blas_thread()
+def verify(
+    model: PathLike,
+    enroll: PathLike,
+    test: PathLike,
+    trials: PathLike,
+    out: PathLike | None = None,
+    *,
+    system_scores: PathLike | None = None,
+    work: PathLike | None = None,
+    config: PathLike | None = None,
+    splitter: Splitter | None = None,
+    **options: Any,
+) -> Scores:
+    """Score `trials` of the speakers of `enroll` against the utterances of `test`.
+
+    `options` are those of `spkseg verify`, with underscores, and win over the file `config`.
+    `splitter(common, call)` replaces the clustering that divides a summed call.
+    """
+    settings = call_settings(config, options, "verify()")
+    inputs = Inputs(*map(Path, (model, enroll, test, trials)))
+    out, system_scores, work = (Path(p) if p else None for p in (out, system_scores, work))
+    with temporary_work(work) as place:
+        chosen = configure(VerifyConfig(), settings)
+        return verify_files(inputs, chosen, place, out, system_scores, splitter)
+
+
+def verify_files(
+    inputs: Inputs,
+    config: VerifyConfig,
+    work: Work,
+    out: Path | None = None,
+    system_scores: Path | None = None,
+    splitter: Splitter | None = None,
+) -> Scores:
+    if out:
+        _refuse_to_replace(out, inputs)
+    model, trials = _load(inputs.model, config), read_trials(inputs.trials)
+    speakers, tests = _load_sides(inputs, trials, model, config, work)
+    if work.launch:
+        columns, mixed_calls = _score_in_jobs(inputs, trials.pairs, config, work)
+    else:
+        columns, mixed_calls = _score(model, speakers, tests, trials.pairs, config, splitter)
+    systems = dict(zip(model.recognisers, columns.T[1:], strict=True))
+    if system_scores:
+        for name, column in systems.items():
+            write_scores(system_scores / name, trials.pairs, column)
+        if config.is_summed("enroll"):
+            write_table(system_scores / "mixed_calls", mixed_calls)
+    if out:
+        write_scores(out, trials.pairs, columns[:, 0])
+    fused = columns[:, 0]
+    return Scores(trials.pairs, fused, systems, trials.is_target, model.threshold, mixed_calls)
+
+
+def _refuse_to_replace(out: Path, inputs: Inputs) -> None:
+    tables = ("wav.scp", "segments", "utt2spk", *UTTERANCE_TABLES, *SPEAKER_TABLES)
+    read = [inputs.trials, inputs.model / DESCRIPTION, inputs.model / ARRAYS]
+    read += [folder / name for folder in (inputs.enroll, inputs.test) for name in tables]
+    if out.is_dir() or out.resolve() in map(Path.resolve, read):
+        raise SpksegError(f"{out}: a folder or an input; the scores need a file of their own")
+
+
+def _load(folder: Path, config: VerifyConfig) -> Background:
+    model = load_model(folder)
+    return model.only(config.systems) if config.systems else model
+
+
+def _load_sides(
+    inputs: Inputs, trials: Trials, model: Background, config: VerifyConfig, work: Work
+) -> tuple[dict[str, list[Side]], dict[str, Side]]:
+    """The prepared sides of each speaker, and each test. Whatever cannot be scored is refused."""
+    enroll, test = read_data_dir(inputs.enroll), read_data_dir(inputs.test)
+    missing: dict[str, str] = {}
+    for (speaker, utterance), line in zip(trials.pairs, trials.lines, strict=True):
+        if speaker not in enroll.spk2utt:
+            missing.setdefault(f"no speaker '{speaker}' in {inputs.enroll}", line.place)
+        if utterance not in test.utterances:
+            missing.setdefault(f"no utterance '{utterance}' in {inputs.test}", line.place)
+    refuse_all("unknown ids", [f"{place}: {fault}" for fault, place in missing.items()])
+    models, tested = (sorted(set(names)) for names in zip(*trials.pairs, strict=True))
+    enrolled = [name for speaker in models for name in enroll.spk2utt[speaker]]
+    found, silent = [], []
+    for part, data, names in ("enroll", enroll, enrolled), ("test", test, tested):
+        folder = getattr(inputs, part)
+        sides = load_sides(folder, data, model.config, work, names, config.is_summed(part))
+        # Hangover would join the turns of a summed call.
+        common = model.common.without_hangover() if config.is_summed(part) else model.common
+        found.append(prepared(common, sides))
+        silent += [f"{folder}: {name}" for name, side in found[-1].items() if not side.frames]
+    refuse_all("utterances without speech", silent)
+    return {name: [found[0][u] for u in enroll.spk2utt[name]] for name in models}, found[1]
+
+
+def _score(
+    model: Background,
+    speakers: Mapping[str, Sequence[Side]],
+    tests: Mapping[str, Side],
+    pairs: Sequence[Pair],
+    config: VerifyConfig,
+    splitter: Splitter | None = None,
+) -> tuple[np.ndarray, dict[str, int]]:
+    """Trials by columns: the fused score, then each system's."""
+    split = partial(splitter or partial(split_call, config=config.calls), model.common)
+    mixed_calls = {}
+    if config.is_summed("enroll"):
+        recogniser = model.recognisers.get("mfcc") or next(iter(model.recognisers.values()))
+        find = partial(find_target, recogniser, split=split, config=config.calls)
+        found = dict(zip(speakers, parallel_map(find, speakers.values()), strict=True))
+        speakers = {name: enrolment.sides for name, enrolment in found.items()}
+        mixed_calls = {name: enrolment.mixed_calls for name, enrolment in found.items()}
+    parts = parallel_map(split if config.is_summed("test") else lambda x: [x], tests.values())
+    groups: list[Mapping[str, Sequence[Side]]] = [speakers, dict(zip(tests, parts, strict=True))]
+    if config.switch:
+        groups, pairs = groups[::-1], [(test, speaker) for speaker, test in pairs]
+    columns, seconds, starts = _score_parts(model, groups[0], groups[1], pairs, config.tnorm)
+    if config.is_summed("test"):
+        return np.fmax.reduceat(columns, starts), mixed_calls
+    weights = seconds[:, None] * np.isfinite(columns)
+    sums, totals = (np.add.reduceat(x, starts) for x in (np.nan_to_num(columns) * weights, weights))
+    return sums / np.where(totals, totals, np.nan), mixed_calls
+
+
+def _score_parts(
+    model: Background,
+    speakers: Mapping[str, Sequence[Side]],
+    tests: Mapping[str, Sequence[Side]],
+    pairs: Sequence[Pair],
+    rule: str,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Scores and seconds for each part of each trial's test, and each trial's first row."""
+    numbers, rows = {name: k for k, name in enumerate(speakers)}, {}
+    sides: list[Side] = []
+    for name, parts in tests.items():
+        rows[name] = range(len(sides), len(sides) + len(parts))
+        sides += parts
+    indices = np.array([(numbers[speaker], row) for speaker, test in pairs for row in rows[test]])
+    scores = model.system_scores(list(speakers.values()), sides, indices, rule)
+    seconds = np.array([side.seconds for side in sides])[indices[:, 1]]
+    starts = np.cumsum([0, *(len(rows[test]) for _, test in pairs[:-1])])
+    return np.column_stack([model.fuse(scores), scores]), seconds, starts
+
+
+def _divided_names(pairs: Sequence[Pair], config: VerifyConfig) -> list[str]:
+    """Each trial's test or model: jobs divide whichever is the more work."""
+    return [pair[not config.switch and config.summed != "enroll"] for pair in pairs]
+
+
+def _score_in_jobs(
+    inputs: Inputs, pairs: Sequence[Pair], config: VerifyConfig, work: Work
+) -> tuple[np.ndarray, dict[str, int]]:
+    paths = [str(path.absolute()) for path in (*inputs, work.folder)]
+    rows, columns = [], []
+    mixed_calls: dict[str, int] = {}
+    with work.scratch() as folder:
+        items = len(set(_divided_names(pairs, config)))
+        for job in work.run(score_share, folder, items, paths=paths, values=values_of(config)):
+            with np.load(folder / f"scores.{job}.npz") as stored:
+                rows.append(stored["rows"])
+                columns.append(stored["columns"])
+                mixed_calls |= zip(stored["models"].tolist(), stored["mixed"].tolist(), strict=True)
+    return np.concatenate(columns)[np.argsort(np.concatenate(rows))], mixed_calls
+
+
+def score_share(folder: Path, job: int, jobs: int, paths: list[str], values: Any) -> None:
+    inputs, work = Inputs(*map(Path, paths[:-1])), Work(Path(paths[-1]))
+    config = configure(VerifyConfig(), settings_from(values, "the task"))
+    model, trials = _load(inputs.model, config), read_trials(inputs.trials)
+    numbers = np.unique(_divided_names(trials.pairs, config), return_inverse=True)[1]
+    rows = np.flatnonzero(numbers % jobs == job - 1)
+    share = Trials([trials.pairs[k] for k in rows], [trials.lines[k] for k in rows], None)
+    speakers, tests = _load_sides(inputs, share, model, config, work)
+    columns, mixed = _score(model, speakers, tests, share.pairs, config)
+    models, counts = np.array(list(mixed), str), np.array(list(mixed.values()), int)
+    np.savez(folder / f"scores.{job}.npz", rows=rows, columns=columns, models=models, mixed=counts)

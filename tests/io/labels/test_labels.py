@@ -1,0 +1,200 @@
+import random
+from contextlib import suppress
+
+import pytest
+
+from spkseg import SpksegError, Turn
+from spkseg.io.labels.reading import file_stem, read_labels
+from spkseg.io.labels.table import write_audacity
+from spkseg.io.labels.textgrid import write_textgrid
+from spkseg.io.labels.turn_table import write_turns
+from spkseg.turns import Span
+from support import shared
+
+SPANS = [Span("tower", 1.5, 4.25, "controller"), Span("tower", 65.0, 67.5, "pilot")]
+SHORT_GRID = (
+    'File type = "ooTextFile"\nObject class = "TextGrid"\n\n0\n70\n<exists>\n2\n'
+    '"TextTier"\n"clicks"\n0\n70\n1\n2e-1\n"key"\n'
+    '"IntervalTier"\n"who"\n0\n70\n3\n1.5\n4.25\n"Controller"\n4.25\n65\n""\n65\n67.5\n"pilot"\n'
+)
+FORMS = {
+    "plain.csv": "start,end,label\n1.5,4.25,controller\n65,67.5,pilot\n",
+    "no header.csv": "1.5,4.25,controller\n65,67.5,pilot",
+    "excel.csv": '\ufeff"Start";"End";"Role"\r\n1,5;4,25;CONTROLLER\r\n;;\r\n65;67,5;Pilot\r\n',
+    "titled.csv": "Tower, 3 May,,\n,,\nRole, Start time (s), End time (s),\n"
+    "pilot, 65, 67.5,\ncontroller, 1.5, 4.25,\n",
+    "dated title.csv": "2024-05-03 tower\nstart,end,label\n1.5,4.25,controller\n65,67.5,pilot\n",
+    "notes.csv": 'start,end,role,note\n1.5,4.25,controller,"two\nlines"\n65,67.5,pilot,\n',
+    "empty columns.csv": ";;start;end;label\n;;1.5;4.25;controller\n;;65;67.5;pilot\n",
+    "clock.tsv": "# made\n;; by hand\nbegin\tstop\tlabel\n0:01.5\t0:04.25\tcontroller\n"
+    "0:01:05\t1:07.5\tpilot\n",
+    "durations.csv": "file,onset,duration,speaker\ntower.mp3,1.5,2.75,controller\n"
+    "C:\\audio\\tower.mp3,65,2.5,pilot\n",
+    "recording first.csv": "tower,1.5,4.25,controller\ntower,65,67.5,pilot\n",
+    "twice.csv": "start,end,label\n1.5,4.25,controller\n" * 2 + "65,67.5,pilot\n9,9,pilot\n",
+    "audacity.txt": "1.500000\t4.250000\tcontroller\n\\\t300.0\t3000.0\n"
+    '65.000000\t67.500000\tpilot\n80.000000\t80.000000\t5" point\n',
+    "german audacity.txt": "1,500000\t4,250000\tcontroller\n65,000000\t67,500000\tpilot\n",
+    "typed.txt": "1.5  4.25 controller\n  65 67.5 pilot \n",
+    "rttm": "SPEAKER tower 1 65 2.5 <NA> <NA> Pilot <NA>\n"
+    "SPEAKER tower 1 1.5 2.75 <NA> <NA> controller <NA> <NA>\n",
+    "short.TEXTGRID": SHORT_GRID,
+}
+
+
+def read(tmp_path, name, text, recordings=("tower",), encoding="utf-8", **keywords):
+    (tmp_path / name).write_bytes(text.encode(encoding))
+    return read_labels(tmp_path / name, recordings, **keywords)
+
+
+@pytest.mark.parametrize("name", FORMS)
+def test_every_form_gives_the_same_spans(tmp_path, name):
+    assert read(tmp_path, name, FORMS[name]) == SPANS
+
+
+@pytest.mark.parametrize("name", ["short.TEXTGRID", "clock.tsv"])
+@pytest.mark.parametrize("encoding", ["utf-16-be", "utf-16-le"])
+def test_utf16(tmp_path, name, encoding):
+    assert read(tmp_path, name, "\ufeff" + FORMS[name], encoding=encoding) == SPANS
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("start,end,label\n1,2,pilot\n3,x,pilot\n", ":3: end 'x' is not a number"),
+        ("start,end,label\n#REF!,2,pilot\n", ":2: start '#REF!' is not a number"),
+        ("1\t2\tpilot\n#N/A\t4\tpilot\n", ":2: start '#N/A' is not a number"),
+        ("1,x,pilot\n3,4,pilot\n", ":1: expected the columns"),
+        ("start,end,label\n5,2,pilot\n", ":2: the turn ends at 2 s, before"),
+        ("start,end,label\n-1,2,pilot\n", ":2: start -1 is not between"),
+        ("start,end,label\n1,5,2,5,pilot\n", ":2: expected 3 columns, found 5"),
+        ("start;end;label\n1.5;1,234;pilot\n", ":2: end '1,234' is not a number"),
+        ("start (ms),end (ms),label\n1500,2500,pilot\n", ":1: .* in seconds"),
+        ("from,to,label\n1,2,pilot\n", ":1: .* start, end"),
+        ("start,begin,end,label\n1,1,2,pilot\n", ":1: two columns"),
+        ("start,end,text\n1,2,hello\n", ":1: no column is named label"),
+        ('start,end,label\n1,2,"pilot\n3,4,pilot\n', ":2: .*quotation mark"),
+        ("recording,start,end,label\n,1,2,pilot\n", ":2: the recording is missing"),
+        ("recording,start,end,label\ntwoer,1,2,pilot\n", ":2: unknown recording 'twoer'"),
+        ("\nSPEAKER twoer 1 0 1 <NA> <NA> pilot <NA>\n", ":2: unknown recording 'twoer'"),
+        (SHORT_GRID[:-10], ":27: the TextGrid ends too early"),
+        ("hello\n", ":1: not RTTM"),
+    ],
+)
+def test_bad_files_are_refused_with_the_line(tmp_path, text, message):
+    with pytest.raises(SpksegError, match=f"labels.csv{message}"):
+        read(tmp_path, "labels.csv", text)
+
+
+def test_role_and_speaker_columns_make_one_label(tmp_path):
+    pairs = [
+        "Pilot,Pilot 3",
+        "pilot,DAL5",
+        "pilot,controller1",
+        "speaker,ann",
+        "Mixed,x",
+        ",",
+        ",bo",
+    ]
+    rows = "".join(f"{n},{n + 1},{pair}\n" for n, pair in enumerate(pairs))
+    labels = [span.label for span in read(tmp_path, "a.csv", "start,end,role,speaker\n" + rows)]
+    assert labels == ["pilot_3", "pilot_DAL5", "pilot", "ann", "mixed", "unknown", "bo"]
+
+
+@pytest.mark.parametrize("form", ["{} 9 {}\n", "SPEAKER tower 1 {} 1 <NA> <NA> {} <NA>\n"])
+def test_a_misspelt_role_gets_a_warning_with_its_line(tmp_path, caplog, form):
+    for labels in (["ann", "bo"], ["pilot", "unknown"], ["pilot", "controler"]):
+        assert not caplog.text
+        read(tmp_path, "a.txt", "".join(map(form.format, (1, 2), labels)))
+    assert "a.txt:2: 'controler' starts with neither" in caplog.text
+
+
+def test_our_turn_table(tmp_path):
+    write_turns(tmp_path / "turns.tsv", [Turn("=1+1", 1, 2, "pilot", "pilot2", 0.5)])
+    assert read_labels(tmp_path / "turns.tsv") == [Span("=1+1", 1, 2, "pilot2")]
+
+
+def test_a_folder_is_matched_to_recordings_by_name(tmp_path, caplog):
+    names = {"my tower.txt": "my_tower", "a/x.csv": "a_x", "b/x.csv": "b_x", "y.wav.txt": "y"}
+    names[file_stem(".up/50%") + ".txt"] = ".up/50%"
+    for name in [*names, "stranger.txt"]:
+        write_audacity(tmp_path / name, SPANS[:1])
+    (tmp_path / "README.txt").write_text("About these labels\n")
+    found = read_labels(tmp_path, list(names.values()))
+    assert [span.recording for span in found] == sorted(names.values())
+    assert "stranger.txt:1: unknown recording" in caplog.text
+    assert len(read_labels(tmp_path, list(names.values()), others="keep")) == len(names) + 1
+    with pytest.raises(SpksegError, match="unknown recording 'stranger'"):
+        read_labels(tmp_path, list(names.values()), others="refuse")
+    write_audacity(tmp_path / "y.csv", SPANS)
+    with pytest.raises(SpksegError, match="both label 'y'"):
+        read_labels(tmp_path, ["y", "my_tower", "a_x", "b_x"])
+
+
+def test_the_radio_labels():
+    spans = read_labels(shared("radio"))
+    assert sum(span.label in ("controller", "pilot") for span in spans) == 856
+    assert {span.label for span in spans} == {"controller", "pilot", "unknown", "mixed"}
+
+
+def praat_grid(tiers):
+    call = pytest.importorskip("parselmouth").praat.call
+    grid = call("Create TextGrid", 0, 70, " ".join(tiers), "")
+    for number, intervals in enumerate(tiers.values(), 1):
+        for start, end, text in intervals:
+            call(grid, "Insert boundary", number, start)
+            call(grid, "Insert boundary", number, end)
+            call(
+                grid,
+                "Set interval text",
+                number,
+                call(grid, "Get interval at time", number, start),
+                text,
+            )
+    return grid
+
+
+@pytest.mark.parametrize("form", ["TEXT", "SHORT_TEXT"])
+@pytest.mark.parametrize(
+    ("tiers", "labels"),
+    [
+        ({"Mary": [(1, 2, 'Zoë "Č"')], "bell": []}, ['Zoë_"Č"']),
+        ({"Ann": [(1, 2, "good\nday")], "Bo": [(3, 4, "item [2]: 5")]}, ["Ann", "Bo"]),
+        ({"Controller": [(1, 2, "cleared")], "Pilot": []}, ["controller"]),
+        ({"words": [(1, 2, "cleared")], "who": [(1, 2, "Pilot2")]}, ["pilot2"]),
+        ({"role": [(1, 2, "pilot")], "speaker": [(1, 2, "DAL5")]}, ["pilot_DAL5"]),
+    ],
+)
+def test_textgrids_that_praat_saves(tmp_path, form, tiers, labels):
+    praat_grid(tiers).save(str(tmp_path / "a.TextGrid"), form)
+    spans = read_labels(tmp_path / "a.TextGrid")
+    assert [span.label for span in spans] == labels
+    assert spans[0][:3] == ("a", 1, 2)
+
+
+def test_praat_reads_our_textgrid_with_overlap(tmp_path):
+    parselmouth = pytest.importorskip("parselmouth")
+    spans = [Span("a", 0, 3, 'é"x'), Span("a", 2, 4, "bo"), Span("a", 3, 5, "cy")]
+    write_textgrid(tmp_path / "a.TextGrid", spans, 9.5)
+    grid = parselmouth.read(str(tmp_path / "a.TextGrid"))
+    assert grid.xmax == 9.5
+    for tier, time, label in [(1, 1, 'é"x'), (2, 2.5, "bo"), (1, 4, "cy"), (1, 6, "")]:
+        interval = parselmouth.praat.call(grid, "Get interval at time", tier, time)
+        assert parselmouth.praat.call(grid, "Get label of interval", tier, interval) == label
+    assert read_labels(tmp_path / "a.TextGrid") == spans
+
+
+def test_damaged_files_give_sound_spans_or_a_message(tmp_path):
+    rng = random.Random(0)
+    for name, text in list(FORMS.items()) * 60:
+        damaged = bytearray(text.encode())
+        for _ in range(rng.randint(1, 4)):
+            place = rng.randrange(len(damaged))
+            damaged[place : place + rng.randint(0, 3)] = rng.choice(
+                b'\0\xff\n\r\t",;:.-e9 []<!'
+            ).to_bytes()
+        (tmp_path / name).write_bytes(damaged)
+        with suppress(SpksegError):
+            for span in read_labels(tmp_path / name):
+                assert 0 <= span.start < span.end
+                assert span.label.split() == [span.label]
