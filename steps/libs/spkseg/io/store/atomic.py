@@ -56,6 +56,26 @@ def atomic_directory(path: Path) -> Iterator[Path]:
 
 
 @contextmanager
+def scratch_directory(parent: Path) -> Iterator[Path]:
+    """Yield a hidden, empty folder in `parent`, and remove it afterwards."""
+    folder = _beside(parent / "scratch")
+    folder.mkdir()
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def remove_leftovers(folder: Path) -> None:
+    """Remove the partial files and folders of a killed run. The caller must hold the lock."""
+    for path in folder.glob(f".*.{'[0-9a-f]' * 8}.partial"):
+        if path.is_dir():
+            shutil.rmtree(path, ignore_errors=True)
+        else:
+            path.unlink()
+
+
+@contextmanager
 def locked(directory: Path) -> Iterator[None]:
     """Hold a folder against other runs. The system drops the lock if this process dies."""
     directory.mkdir(parents=True, exist_ok=True)
