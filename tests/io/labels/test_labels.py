@@ -132,7 +132,8 @@ def test_a_folder_is_matched_to_recordings_by_name(tmp_path, caplog):
 
 
 def test_the_radio_labels():
-    spans = read_labels(shared("radio"))
+    feeds = ("bos", "jfk_2017", "ord_app", "sfo_twr")
+    spans = [span for feed in feeds for span in read_labels(shared(f"radio/{feed}.tsv"))]
     assert sum(span.label in ("controller", "pilot") for span in spans) == 856
     assert {span.label for span in spans} == {"controller", "pilot", "unknown", "mixed"}
 
