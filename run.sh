@@ -1,20 +1,24 @@
 #!/usr/bin/env bash
-# Find who spoke when on a radio channel, stage by stage. Without --audio, --data or --stage it
-# runs a synthetic demo. Every setting of `spkseg diarize --help` is an option here too.
+about="Find who spoke when on a radio channel, stage by stage. Without --audio, --data or --stage
+it runs a synthetic demo."
 set -euo pipefail
 . "$(dirname "${BASH_SOURCE[0]}")/path.sh"
 . "$SPKSEG_ROOT/cmd.sh"
 
-audio=""       # an audio file, or a folder of them
-data=""        # or a Kaldi data directory; its segments are used if present
-segments=""    # a Kaldi segments file for --audio
-exp=""         # the experiment folder (the demo's is exp/demo)
-reference=""   # labels to score against: RTTM, Audacity, TextGrid or CSV
-uem=""         # the regions to score
-stage=1        # first stage to run
-stop_stage=7   # last stage to run
-nj=1           # number of jobs; each uses its share of the cores
-cmd=$train_cmd # job launcher (default: from cmd.sh)
+audio="" data="" segments="" exp="" reference="" uem="" stage=1 stop_stage=7 nj=1 cmd=$train_cmd
+options=(
+  "audio       an audio file, or a folder of them"
+  "data        or a Kaldi data directory; its segments are used if present"
+  "segments    a Kaldi segments file for --audio"
+  "exp         the experiment folder (the demo's is exp/demo)"
+  "reference   labels to score against: RTTM, Audacity, TextGrid or CSV"
+  "uem         the regions to score"
+  "stage       first stage to run"
+  "stop_stage  last stage to run"
+  "nj          number of jobs; each uses its share of the cores"
+  "cmd         job launcher, as set in cmd.sh"
+  "...         any setting of spkseg diarize"
+)
 . "$SPKSEG_ROOT/utils/parse_options.sh"
 
 fail() { echo "run.sh: error: $*" >&2 && exit "${status:-2}"; }
@@ -22,7 +26,7 @@ fail() { echo "run.sh: error: $*" >&2 && exit "${status:-2}"; }
 ((stage <= stop_stage && stage <= 7)) || fail "no stage lies from --stage $stage to --stop-stage $stop_stage"
 if [ -z "$audio$data" ] && { [ -z "$exp" ] || ((stage <= 1)); }; then
   exp=${exp:-exp/demo}
-  if [ -e "$exp/data/wav.scp" ] && ! grep -q '^demo .*/local/demo/demo\.opus' -- "$exp/data/wav.scp"; then
+  if [ -e "$exp/data/wav.scp" ] && ! grep -q -- '^demo .*/local/demo/demo\.opus' "$exp/data/wav.scp"; then
     fail "$exp holds a run on other audio; give --audio or --data, or --stage 2 or later"
   fi
   echo "No --audio or --data: running the synthetic demo" >&2

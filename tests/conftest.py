@@ -1,3 +1,6 @@
+import os
+import sys
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -7,13 +10,29 @@ from spkseg.io.audio.reading import read_audio, write_wav
 from spkseg.io.labels.rttm import read_rttm, write_rttm
 from spkseg.kernels.threads import one_blas_thread
 from spkseg.turns import Span
-from support import DEMO
+from support import DEMO, run
 
 
 @pytest.fixture(scope="session", autouse=True)
 def blas_as_in_the_programs():
     with one_blas_thread():
         yield
+
+
+@pytest.fixture(scope="session", params=["bash", "bash-3.2"])
+def each_bash(request, tmp_path_factory):
+    """An environment with this machine's bash, then with the 3.2 that SPKSEG_BASH32 names."""
+    if request.param == "bash":
+        return {}
+    if not (program := os.environ.get("SPKSEG_BASH32")):
+        pytest.skip("needs SPKSEG_BASH32, the path of a bash 3.2 such as macOS's /bin/bash")
+    folder = tmp_path_factory.mktemp("bash32")
+    (folder / "bash").symlink_to(Path(program).absolute())
+    env = {
+        "PATH": os.pathsep.join([str(folder), str(Path(sys.executable).parent), os.environ["PATH"]])
+    }
+    assert "version 3.2" in run("bash", "--version", env=env).stdout
+    return env
 
 
 @pytest.fixture(scope="session")

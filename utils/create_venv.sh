@@ -16,6 +16,7 @@ if ! python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))'; then
 fi
 echo "Installing spkseg and its dependencies into $SPKSEG_VENV" >&2
 python3 -m venv "$SPKSEG_VENV"
-"$SPKSEG_VENV/bin/python3" -m pip install --quiet --editable "${SPKSEG_ROOT}[test]" >&2
+# An older wheel is better than a newer source package, which needs compilers and headers.
+"$SPKSEG_VENV/bin/python3" -m pip install --quiet --prefer-binary --editable "${SPKSEG_ROOT}[test]" >&2
 "$SPKSEG_VENV/bin/python3" -m compileall -q "$SPKSEG_ROOT/steps/libs" >&2
 cp "$SPKSEG_ROOT/setup.py" "$installed"

@@ -1,11 +1,14 @@
 #!/usr/bin/env python3
-"""Turn a recipe's command line and --config into shell assignments, for utils/parse_options.sh."""
+"""Turn a recipe's command line and --config into shell assignments, for utils/parse_options.sh.
+
+usage: parse_options.py RECIPE ABOUT N "NAME HELP"{N} DEFAULT{N} [WORD...]
+"""
 
 import json
-import re
 import shlex
 import sys
 from pathlib import Path
+from typing import NamedTuple
 
 from spkseg.cli.program import run
 from spkseg.errors import SpksegError
@@ -14,23 +17,20 @@ from spkseg.options import Option, Setting, canonical, parse_value, unknown_opti
 
 HERE = "command line"
 BARE = "\0"  # stands for the value of an option that was given without one
+OTHERS = "..."  # a recipe that declares this hands on the options that are not its own
 
 
-def declarations(script: str) -> dict[str, tuple[str, str]]:
-    """Default and comment of each `name=default  # comment` line above the parser's own."""
-    head = re.split(r"(?m)^\. \S*parse_options\.sh", script)[0]
-    found = re.findall(r"(?m)^([a-z][a-z0-9_]*)=(.*?) +# (.*)$", head)
-    return {name: (default, comment) for name, default, comment in found}
+class Declared(NamedTuple):
+    default: str
+    help: str
 
 
-def usage(script: str) -> str:
-    heading = re.match(r"#!.*\n((?:#.*\n)*)", script)
-    lines = [line[2:] for line in heading[1].splitlines()] if heading else []
-    options = {"config": ("", "name=value lines; the command line wins"), **declarations(script)}
-    lines += ["", "options:"]
-    for name, (default, comment) in options.items():
-        shown = f" (default: {default})" if default.strip('"') and "$" not in default else ""
-        lines.append(f"  --{name.replace('_', '-'):<20} {comment}{shown}")
+def usage(about: str, declared: dict[str, Declared]) -> str:
+    options = {"config": Declared("", "name=value lines; the command line wins"), **declared}
+    lines = [about, "", "options:"]
+    for name, (default, help) in options.items():
+        flag = name if name == OTHERS else "--" + name.replace("_", "-")
+        lines.append(f"  {flag:<22} {help}" + (f" (default: {default})" if default else ""))
     return "\n".join(lines)
 
 
@@ -62,16 +62,20 @@ def settings_in(words: list[str]) -> list[Setting]:
 
 
 def main() -> None:
-    script = Path(sys.argv[1]).read_text(encoding="utf-8")
-    words = sys.argv[2:]
+    about, count, rest = sys.argv[2], int(sys.argv[3]), sys.argv[4:]
+    lines, defaults, words = rest[:count], rest[count : 2 * count], rest[2 * count :]
+    declared = {}
+    for line, default in zip(lines, defaults, strict=True):
+        name, _, help = line.partition(" ")
+        declared[name] = Declared(default, help.strip())
     if {"-h", "--help"} & set(words):
-        print(f"printf '%s\\n' {shlex.quote(usage(script))}; exit 0")
+        print(f"printf '%s\\n' {shlex.quote(usage(about, declared))}; exit 0")
         return
-    declared = declarations(script)
+    forwards = declared.pop(OTHERS, None) is not None
     forwarded = []
     for setting in settings_in(words):
         name = canonical(setting.name)
-        default = declared.get(name, ("true",))[0]
+        default = declared[name].default if name in declared else "true"
         if setting.value == BARE:
             if default not in ("true", "false"):
                 raise SpksegError(f"{setting.name} needs a value")
@@ -81,7 +85,7 @@ def main() -> None:
             typed = True if default in ("true", "false") else 0 if default.isdecimal() else ""
             value = parse_value(setting, Option((), typed, "", (), 0, float("inf")))
             print(f"{name}={shlex.quote(str(value).lower() if typed is True else str(value))}")
-        elif "forwarded[@]" in script:
+        elif forwards:
             forwarded.append(f"--set={json.dumps(setting)}")
         else:
             raise unknown_option(setting, declared)

@@ -4,8 +4,8 @@
 # usage: utils/single_node_slurm.sh COMMAND...
 #   e.g. utils/single_node_slurm.sh ./run.sh --cmd slurm.py --nj 2
 #
-# It needs Debian's slurmctld, slurmd, slurm-client and munge, and touches none of their own
-# configuration. Everything runs as the present user.
+# It needs Linux with Debian's slurmctld, slurmd, slurm-client and munge, and touches none of their
+# own configuration. Everything runs as the present user.
 set -euo pipefail
 PATH=$PATH:/usr/sbin
 
@@ -15,7 +15,7 @@ fail() {
 }
 
 if [ $# -eq 0 ] || [ "$1" = --help ]; then
-  sed -n '2,8s/^# \?//p' "$0"
+  sed -n '2,8p' "$0" | cut -c 3-
   exit $(($# == 0))
 fi
 for program in slurmctld slurmd sbatch munged; do
@@ -26,7 +26,7 @@ done
 # Slurm can listen on every address or on that of the host's name. Where that is not a loopback
 # address, the daemons get a host name of their own.
 host=$(hostname -s)
-as_host=()
+as_host=(env)
 if [[ $(getent ahostsv4 "$(hostname)") != 127.* ]]; then
   host=localhost
   as_host=(unshare --map-current-user --keep-caps --uts sh -c 'hostname localhost && exec "$@"' -)
@@ -37,7 +37,7 @@ state=$(mktemp -d)
 daemons=()
 stop() {
   scancel --quiet --partition=shared 2>/dev/null || true
-  kill "${daemons[@]}" 2>/dev/null || true
+  kill "${daemons[@]:-}" 2>/dev/null || true
   wait
   rm -rf "$state"
 }

@@ -1,24 +1,30 @@
 #!/usr/bin/env bash
-# Simulate radio sessions from LibriSpeech, run each method on them from audio alone, and print
-# role errors and speaker confusion by variant.
+about="Simulate radio sessions from LibriSpeech, run each method on them from audio alone, and
+print role errors and speaker confusion by variant."
 set -euo pipefail
 # shellcheck source=path.sh
 . "$(dirname "${BASH_SOURCE[0]}")/../../path.sh"
 . "$SPKSEG_ROOT/cmd.sh"
 
-corpus=""               # the LibriSpeech folder; without it, 6.7 GB are downloaded from OpenSLR
-exp=exp/atc_librispeech # where sessions and results go
-readers="test"          # which set of the split speaks: tune or test
-variants="standard two_controllers scanner shift_change no_squelch no_gap irregular" # or day
-sessions=10             # sessions of the standard variant
-variant_sessions=3      # sessions of each other variant
-transmissions=0         # in each session; 0 for the variant's own
-seed=0                  # random seed
-methods="default paper" # the methods to compare; "" only simulates
-system_config=""        # a conf file for the main run.sh
-report=false            # write report.html for each run
-nj=1                    # number of jobs
-cmd=$train_cmd          # job launcher (default: from cmd.sh)
+corpus="" exp=exp/atc_librispeech readers="test"
+variants="standard two_controllers scanner shift_change no_squelch no_gap irregular" sessions=10
+variant_sessions=3 transmissions=0 seed=0 methods="default paper" system_config="" report=false
+nj=1 cmd=$train_cmd
+options=(
+  "corpus            the LibriSpeech folder; without it, 6.7 GB are downloaded from OpenSLR"
+  "exp               where sessions and results go"
+  "readers           which set of the split speaks: tune or test"
+  "variants          those to simulate, separated by spaces; there is also day"
+  "sessions          sessions of the standard variant"
+  "variant_sessions  sessions of each other variant"
+  "transmissions     in each session; 0 for the variant's own"
+  "seed              random seed"
+  "methods           the methods to compare; '' only simulates"
+  "system_config     a conf file for the main run.sh"
+  "report            write report.html for each run"
+  "nj                number of jobs"
+  "cmd               job launcher, as set in cmd.sh"
+)
 . "$SPKSEG_ROOT/utils/parse_options.sh"
 
 read -ra variant_list <<<"$variants"

@@ -1,16 +1,19 @@
 #!/usr/bin/env bash
-# Reproduce every table and figure of Gish, Siu and Rohlicek (1991) on a labelled data directory,
-# or else on simulated radio sessions. The results page is EXP/results/README.md.
+about="Reproduce every table and figure of Gish, Siu and Rohlicek (1991) on a labelled data
+directory, or else on simulated radio sessions. The results page is EXP/results/README.md."
 set -euo pipefail
 # shellcheck source=path.sh
 . "$(dirname "${BASH_SOURCE[0]}")/../../path.sh"
 
-data=""          # a data directory with utt2spk, and roles in utt2role or in the speaker ids
-pool=false       # all its recordings are one frequency, as with many short clips
-description=""   # what the page calls it
-corpus=""        # without --data: the LibriSpeech folder; without both, it is downloaded
-sessions=10      # without --data: sessions to simulate
-exp=exp/gish1991 # where results go
+data="" pool=false description="" corpus="" sessions=10 exp=exp/gish1991
+options=(
+  "data         a data directory with utt2spk, and roles in utt2role or in the speaker ids"
+  "pool         all its recordings are one frequency, as with many short clips"
+  "description  what the page calls it"
+  "corpus       without --data: the LibriSpeech folder; without both, it is downloaded"
+  "sessions     without --data: sessions to simulate"
+  "exp          where results go"
+)
 . "$SPKSEG_ROOT/utils/parse_options.sh"
 
 if [ -n "$data" ] && [ -n "$corpus" ]; then

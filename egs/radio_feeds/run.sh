@@ -1,15 +1,18 @@
 #!/usr/bin/env bash
-# Role errors on four real half-hour feeds. The audio is not ours to give: see README.md.
+about="Role errors on four real half-hour feeds. The audio is not ours to give: see README.md."
 set -euo pipefail
 here=$(dirname "${BASH_SOURCE[0]}")
 # shellcheck source=path.sh
 . "$here/../../path.sh"
 
-audio=""             # a folder with bos.mp3, jfk_2017.mp3, ord_app.mp3 and sfo_twr.mp3
-labels=$here/labels  # a folder with one label file for each recording
-exp=exp/radio_feeds  # where results go
-stage=1              # 1: both methods; 2: the ablation; 3: tuning with each feed left out
-stop_stage=3         # last stage to run
+audio="" labels=$here/labels exp=exp/radio_feeds stage=1 stop_stage=3
+options=(
+  "audio       a folder with bos.mp3, jfk_2017.mp3, ord_app.mp3 and sfo_twr.mp3"
+  "labels      a folder with one label file for each recording"
+  "exp         where results go"
+  "stage       1: both methods; 2: the ablation; 3: tuning with each feed left out"
+  "stop_stage  last stage to run"
+)
 . "$SPKSEG_ROOT/utils/parse_options.sh"
 
 [ -n "$audio" ] || { echo "run.sh: error: --audio DIR is required; see $here/README.md" >&2 && exit 2; }

@@ -1,29 +1,33 @@
 #!/usr/bin/env bash
-# The systems of the 2005 slides on a corpus in the layout of NIST's 2005 evaluation. EXP/results
-# gets a table, a DET plot and a file in NIST's form for each condition. Any other option, such
-# as --language-thresholds, goes to spkseg verify.
+about="The systems of the 2005 slides on a corpus in the layout of NIST's 2005 evaluation.
+EXP/results gets a table, a DET plot and a file in NIST's form for each condition."
 set -euo pipefail
 # shellcheck source=path.sh
 . "$(dirname "${BASH_SOURCE[0]}")/../../path.sh"
 . "$SPKSEG_ROOT/cmd.sh"
 . "$SPKSEG_ROOT/local/sre/grid.sh"
 
-corpus=""      # a folder with the .trn, .ndx and .sph files, at any depth
-test_corpus="" # a second folder, if the tests came apart from the training data
-key=""         # the answer key, such as sre05-key-v7b.txt
-background=""  # a data directory for the background models
-cohort=""      # a data directory for the T-norm models (default: the background)
-words=""       # a CTM of the corpus's words (default: from pocketsphinx)
-phones=""      # a CTM of the corpus's phones (default: from pocketsphinx)
-fusion_from="" # the EXP of a run on other speakers, whose fusions and thresholds to use
-outside=""     # a folder of further score files to fuse: <condition>/<name>
-conditions=all # <training>-<test> pairs, separated by spaces; all that the corpus has
-sizes=""       # a conf file for train-background (default: egs/sre05/conf/slides.conf)
-exp=exp/sre05  # where data, models and results go
-stage=1        # first stage to run
-stop_stage=5   # last stage to run
-nj=1           # number of jobs; each uses its share of the cores
-cmd=$train_cmd # job launcher (default: from cmd.sh)
+corpus="" test_corpus="" key="" background="" cohort="" words="" phones="" fusion_from=""
+outside="" conditions=all sizes="" exp=exp/sre05 stage=1 stop_stage=5 nj=1 cmd=$train_cmd
+options=(
+  "corpus       a folder with the .trn, .ndx and .sph files, at any depth"
+  "test_corpus  a second folder, if the tests came apart from the training data"
+  "key          the answer key, such as sre05-key-v7b.txt"
+  "background   a data directory for the background models"
+  "cohort       a data directory for the T-norm models (default: the background)"
+  "words        a CTM of the corpus's words (default: from pocketsphinx)"
+  "phones       a CTM of the corpus's phones (default: from pocketsphinx)"
+  "fusion_from  the EXP of a run on other speakers, whose fusions and thresholds to use"
+  "outside      a folder of further score files to fuse: <condition>/<name>"
+  "conditions   <training>-<test> pairs, separated by spaces; all that the corpus has"
+  "sizes        a conf file for train-background (default: egs/sre05/conf/slides.conf)"
+  "exp          where data, models and results go"
+  "stage        first stage to run"
+  "stop_stage   last stage to run"
+  "nj           number of jobs; each uses its share of the cores"
+  "cmd          job launcher, as set in cmd.sh"
+  "...          any setting of spkseg verify, such as --language-thresholds"
+)
 . "$SPKSEG_ROOT/utils/parse_options.sh"
 
 check_options

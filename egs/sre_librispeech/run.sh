@@ -1,26 +1,31 @@
 #!/usr/bin/env bash
-# Speaker verification on LibriSpeech: the fixed protocol, and the conditions of the 2005 slides
-# on simulated telephone calls. The results page is EXP/results/README.md.
+about="Speaker verification on LibriSpeech: the fixed protocol, and the conditions of the 2005
+slides on simulated telephone calls. The results page is EXP/results/README.md."
 set -euo pipefail
 # shellcheck source=path.sh
 . "$(dirname "${BASH_SOURCE[0]}")/../../path.sh"
 . "$SPKSEG_ROOT/cmd.sh"
 . "$SPKSEG_ROOT/local/sre/grid.sh"
 
-corpus=""               # the LibriSpeech folder; without it, 6.7 GB are downloaded from OpenSLR
-mirror=""               # another place to download it from
-utterances=""           # a list to use in place of egs/sre_librispeech/utterances
-exp=exp/sre_librispeech # where data, models and results go
-conditions=all          # <training>-<test> pairs of the slides' grid, separated by spaces
-sizes=default           # model sizes: default, slides, or a conf file for train-background
-fixed_systems=""        # systems on the fixed protocol (default: those of train-background)
-extra_systems=nap       # get a row in conditions of separate sides, but are not fused there
-outside=""              # a folder of further score files to fuse: <condition>/<name>
-calls_config=""         # a conf file for local/simulate_calls.py
-stage=1                 # first stage to run
-stop_stage=10           # last stage to run
-nj=1                    # number of jobs; each uses its share of the cores
-cmd=$train_cmd          # job launcher (default: from cmd.sh)
+corpus="" mirror="" utterances="" exp=exp/sre_librispeech conditions=all sizes=default
+fixed_systems="" extra_systems=nap outside="" calls_config="" stage=1 stop_stage=10 nj=1
+cmd=$train_cmd
+options=(
+  "corpus         the LibriSpeech folder; without it, 6.7 GB are downloaded from OpenSLR"
+  "mirror         another place to download it from"
+  "utterances     a list to use in place of egs/sre_librispeech/utterances"
+  "exp            where data, models and results go"
+  "conditions     <training>-<test> pairs of the slides' grid, separated by spaces"
+  "sizes          model sizes: default, slides, or a conf file for train-background"
+  "fixed_systems  systems on the fixed protocol (default: those of train-background)"
+  "extra_systems  get a row in conditions of separate sides, but are not fused there"
+  "outside        a folder of further score files to fuse: <condition>/<name>"
+  "calls_config   a conf file for local/simulate_calls.py"
+  "stage          first stage to run"
+  "stop_stage     last stage to run"
+  "nj             number of jobs; each uses its share of the cores"
+  "cmd            job launcher, as set in cmd.sh"
+)
 . "$SPKSEG_ROOT/utils/parse_options.sh"
 
 check_options

@@ -125,10 +125,11 @@ def test_bad_arguments(tmp_path, words, message):
     assert not list(tmp_path.iterdir())
 
 
-def test_a_step_gets_its_words_unchanged_and_a_share_of_the_threads(tmp_path):
+def test_a_step_gets_its_words_unchanged_and_a_share_of_the_threads(tmp_path, each_bash):
     (tmp_path / "a step.py").write_text(STEP)
     step, word = [sys.executable, "a step.py", "--nj", 2], "JOB 'é\" $(touch x) `y` | ; \\ *"
-    run(*step, word, cwd=tmp_path, env={"OMP_NUM_THREADS": "6"})
+    word += "".join(map(chr, range(1, 128))).replace("\r", "") + "\x01a\x7f\x01"
+    run(*step, word, cwd=tmp_path, env=each_bash | {"OMP_NUM_THREADS": "6"})
     assert [(tmp_path / f"{job}.out").read_text() for job in (1, 2)] == [f"3{word}"] * 2
     done = run(*step, "--cmd", "utils/run.py", "fail", cwd=tmp_path, status=1)
     assert re.search(r"step\.2\.log:\n(.*\n)*the cause", done.stderr)
