@@ -7,13 +7,16 @@ import numpy as np
 import pytest
 
 import spkseg
+from spkseg.diarization.model import label_segments
 from spkseg.diarization.paper import PAPER_MFCC
-from spkseg.diarization.system import WIDE_MFCC
-from spkseg.features.mfcc import MfccConfig
+from spkseg.diarization.system import WIDE_MFCC, Knowledge, fit_block
+from spkseg.diarization.transmissions import Transmission
+from spkseg.features.mfcc import MfccConfig, compute_mfcc
 from spkseg.io.audio.reading import read_audio, write_wav
 from spkseg.io.labels.rttm import read_rttm, write_rttm
 from spkseg.io.store.conf import read_conf
 from spkseg.options import configure
+from spkseg.pipeline.diarize.labelling import block_distances
 from spkseg.pipeline.diarize.settings import PAPER, build_config
 from spkseg.turns import Span
 from support import DEMO, ROOT, run, shared
@@ -113,6 +116,21 @@ def test_the_number_of_speakers_is_honoured(options, count):
     assert len(speakers(spkseg.diarize(DEMO / "demo.opus", **options))) == count
 
 
+@pytest.mark.parametrize("method", ["default", "paper"])
+def test_one_talker_is_split_on_request_but_no_further_than_the_segments(calls, feed, method):
+    audio = feed([call for call in calls if call[0][0] == "c"][:5])["audio"] / "feed.wav"
+    assert len(speakers(spkseg.diarize(audio, method=method, num_speakers=5))) == 5
+    with pytest.raises(spkseg.SpksegError, match="6 speakers were asked for, but only 5"):
+        spkseg.diarize(audio, method=method, min_speakers=6)
+
+
+@pytest.mark.parametrize("method", ["default", "paper"])
+@pytest.mark.parametrize("count", [1, 2, 3, 45, 61])
+def test_the_number_of_speakers_is_honoured_across_blocks(method, count):
+    result = spkseg.diarize(DEMO / "demo.opus", method=method, num_speakers=count, block_size=50)
+    assert len(speakers(result)) == count
+
+
 def test_reco2num_spk_is_honoured_unless_an_option_outranks_it(tmp_path):
     (tmp_path / "wav.scp").write_text(f"demo {DEMO / 'demo.opus'}\n")
     (tmp_path / "reco2num_spk").write_text("demo 3\n")
@@ -150,11 +168,12 @@ def test_a_dialog_has_speakers_and_no_roles(calls, feed):
     assert result.scores.total.confusion < 0.03 * result.scores.total.scored
 
 
-def test_meetings_have_few_false_alarms_by_voicing():
+def test_voicing_finds_the_speech_of_meetings():
+    """Their 30 s are too short to tell speakers apart, so confusion is not judged here."""
     ami = shared("ami")
     given = {"reference": ami / "ref.rttm", "uem": ami / "ref.uem"}
-    scores = spkseg.diarize(ami, **given, config=ROOT / "conf/dialog.conf").scores
-    assert scores.total.false_alarm < 0.05 * scores.total.scored and scores.der < 0.45
+    total = spkseg.diarize(ami, **given, config=ROOT / "conf/dialog.conf").scores.total
+    assert total.false_alarm < 0.03 * total.scored and total.missed < 0.3 * total.scored
 
 
 @pytest.fixture(scope="module")
@@ -165,13 +184,35 @@ def relief(tmp_path_factory):
     return SimpleNamespace(data=out / "data", reference=out / "truth/ref.rttm")
 
 
-@pytest.mark.parametrize("block_size", [1500, 150])
-def test_a_relief_and_dozens_of_pilots_in_one_block_or_several(relief, block_size):
+@pytest.mark.parametrize(("block_size", "confusion"), [(1500, 0.03), (150, 0.045)])
+def test_a_relief_and_dozens_of_pilots_in_one_block_or_several(relief, block_size, confusion):
     result = spkseg.diarize(**vars(relief), block_size=block_size)
     total, counts = result.scores.total, Counter(turn.speaker for turn in result.turns)
-    assert result.scores.role_errors <= 6 and total.confusion < 0.1 * total.scored
+    assert result.scores.role_errors <= 2 and total.confusion < confusion * total.scored
     assert [name[0] for name, turns in counts.items() if turns > 50] == ["c", "c"]
-    assert np.mean([turn.confidence >= 0.99 for turn in result.turns]) > 0.7
+    assert np.mean([turn.confidence >= 0.99 for turn in result.turns]) > 0.9
+
+
+def test_a_model_of_the_first_half_labels_the_second(relief):
+    config, truth = build_config([]), read_rttm(relief.reference)
+    samples = read_audio(next(relief.data.parent.rglob("*.wav")), RATE)
+    segments = []
+    for span in truth[:180]:  # before the relief
+        cepstra = compute_mfcc(
+            samples[round(span.start * RATE) : round(span.end * RATE)], WIDE_MFCC
+        )
+        segments.append(Transmission(*span[:3], cepstra, np.ones(len(cepstra), bool)))
+    first, names = segments[:90], np.array([span.label for span in truth[:180]])
+    model = fit_block(first, block_distances(first, config), Knowledge(), config.cluster.system)
+    old, new = label_segments(model, first), label_segments(model, segments[90:])
+    assert np.sum(new.is_controller != np.char.startswith(names[90:], "c")) <= 2
+    found = np.r_[old.speaker, new.speaker]
+    same, said = (names == names[:, None])[90:], (found == found[:, None])[90:]
+    pilots = ~new.is_controller
+    assert (same & said)[pilots].sum() > 0.75 * (same | said)[pilots].sum()
+    assert set(new.speaker[~pilots]) <= set(old.speaker)
+    again = label_segments(model, segments[80:100])
+    assert (again.speaker[:10] == old.speaker[80:]).all()
 
 
 def test_the_conf_files_hold_the_settings_of_the_library():

@@ -11,15 +11,22 @@ from scipy.stats import multivariate_normal
 
 from spkseg.diarization.clustering import Dendrogram, merge_clusters
 from spkseg.diarization.distances import DistanceConfig, distance_matrix, segment_stats
+from spkseg.diarization.model import label_segments
 from spkseg.diarization.paper import cluster_paper, largest_cluster
 from spkseg.diarization.resegment import ResegmentConfig, _decode, resegment
 from spkseg.diarization.roles import cluster_roles
-from spkseg.diarization.space import Space
-from spkseg.diarization.system import Knowledge, SystemConfig, label_transmissions
+from spkseg.diarization.space import SpeakerSpace
+from spkseg.diarization.system import Knowledge, SystemConfig, fit_block
 from spkseg.diarization.transmissions import Transmission
-from spkseg.diarization.turn_taking import TurnTaking, fit_turn_taking, smooth, trust_in_timing
+from spkseg.diarization.turn_taking import (
+    Transitions,
+    fit_transitions,
+    forward_backward,
+    trust_in_timing,
+)
+from spkseg.diarization.vectors import SegmentVectors
 from spkseg.features.vad import loudest_frames
-from spkseg.models.gaussian import GaussianStats
+from spkseg.models.gaussian import GaussianStats, sum_by
 from spkseg.segmentation.change import best_cuts
 
 seeds = pytest.mark.parametrize("seed", range(6))
@@ -46,31 +53,33 @@ def test_a_dendrogram_of_ties_still_gives_the_clusters_asked_for():
 @seeds
 def test_likelihood_ratios_equal_those_of_the_joint_gaussians(seed):
     random = np.random.default_rng(seed)
-    space = Space(random.normal(0, 2, (7, 3)), random.uniform(0.5, 3, 7), random.uniform(1, 9, 3))
-    speaker = np.array([0, 1, 0, 2, 0, 1, 3])
+    z, noise = random.normal(0, 2, (7, 3)), random.uniform(0.5, 3, 7)
+    space = SpeakerSpace(np.zeros(3), np.eye(3), random.uniform(1, 9, 3))
+    speaker, rows = np.array([0, 1, 0, 2, 0, 1, -1]), space.statistics(SegmentVectors(z, noise))
+    llr = space.llr(rows, sum_by(speaker[:6], rows[:6]), speaker)
 
     def evidence(turns):
         return sum(
-            multivariate_normal(cov=phi + np.diag(space.noise[turns])).logpdf(space.z[turns, d])
+            multivariate_normal(cov=phi + np.diag(noise[turns])).logpdf(z[turns, d])
             for d, phi in enumerate(space.phi)
             if turns
         )
 
-    for i, k in product(range(7), range(4)):
+    for i, k in product(range(7), range(3)):
         others = [j for j in range(7) if speaker[j] == k and j != i]
         expected = evidence([*others, i]) - evidence(others) - evidence([i])
-        assert space.llr(speaker)[i, k] == pytest.approx(expected, abs=1e-9)
+        assert llr[i, k] == pytest.approx(expected, abs=1e-9)
 
 
 @seeds
-def test_smoothing_equals_a_sum_over_all_labellings(seed):
+def test_forward_backward_equals_a_sum_over_all_labellings(seed):
     random = np.random.default_rng(seed)
-    odds, habits = random.normal(0, 2, 7), TurnTaking(*random.normal(size=(2, 6)))
-    spins = np.array(list(product((-1, 1), repeat=7)))
-    a, b = spins[:, :-1], spins[:, 1:]
-    weight = spins @ odds / 2 + a * b @ habits.coupling + (a - b) @ habits.lean
-    expected = [logsumexp(weight[s > 0]) - logsumexp(weight[s < 0]) for s in spins.T]
-    np.testing.assert_allclose(smooth(odds, habits), expected)
+    odds, gaps = random.normal(0, 2, 7), Transitions(*random.normal(size=(2, 6)))
+    signs = np.array(list(product((-1, 1), repeat=7)))
+    a, b = signs[:, :-1], signs[:, 1:]
+    weight = signs @ odds / 2 + a * b @ gaps.coupling + (a - b) @ gaps.lean
+    expected = [logsumexp(weight[s > 0]) - logsumexp(weight[s < 0]) for s in signs.T]
+    np.testing.assert_allclose(forward_backward(odds, gaps), expected)
 
 
 def test_timing_is_trusted_only_where_roles_alternate():
@@ -82,9 +91,11 @@ def test_timing_is_trusted_only_where_roles_alternate():
 def test_a_small_cluster_that_answers_pilots_is_a_controller():
     exchanges = [(0, pilot) for pilot in (2, 3, 4, 5, 6, 7) * 5] + [(1, 2), (1, 3), (1, 4), (1, 5)]
     cluster, kinds = np.ravel(exchanges), np.tile([1, 3], len(exchanges))[:-1]
-    by_size = cluster_roles(cluster, np.zeros(len(cluster)), TurnTaking.ignored(len(kinds)))
+    by_size = cluster_roles(cluster, np.zeros(len(cluster)), Transitions.ignored().at(kinds))
     assert not by_size[cluster == 1].any()
-    roles = cluster_roles(cluster, np.zeros(len(cluster)), fit_turn_taking(kinds, 1.0, by_size))
+    roles = cluster_roles(
+        cluster, np.zeros(len(cluster)), fit_transitions(kinds, 1.0, by_size).at(kinds)
+    )
     assert (roles == (cluster < 2)).all()
 
 
@@ -155,7 +166,7 @@ def test_any_block_gets_valid_labels_within_the_limits_given(seed):
         known = Knowledge(fewest, random.choice([None, fewest, 6]), [0][: random.integers(2)])
         config = SystemConfig(roles=random.random() < 0.8, space_rounds=random.integers(3))
         glr = distance_matrix(segment_stats(turns, DistanceConfig()), "full")
-        found = label_transmissions(turns, glr, known, config)
+        found = label_segments(fit_block(turns, glr, known, config), turns)
         assert min(fewest, len(turns)) <= len(set(found.speaker)) <= (known.most or len(turns))
         assert len(set(zip(found.speaker, found.is_controller, strict=True))) == len(
             set(found.speaker)
@@ -168,3 +179,21 @@ def test_any_block_gets_valid_labels_within_the_limits_given(seed):
         assert sum(p.end - p.start for p in pieces) == pytest.approx(
             sum(t.end - t.start for t in turns)
         )
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("seed", range(0, 200, 50))
+def test_repeated_frames_of_low_rank_give_finite_results(seed):
+    """As from tones and clicks: a few distinct frames, far apart, in exactly repeated segments."""
+    for random in map(np.random.default_rng, range(seed, seed + 50)):
+        frames = random.normal(0, random.choice([1, 30, 300]), (random.integers(1, 5), 40))
+        kinds = [random.choice(frames, random.choice([1, 22, 130])) for _ in range(3)]
+        turns = []
+        for at, kind in enumerate(random.integers(random.integers(1, 4), size=25)):
+            x = kinds[kind] + random.choice([0, 1e-5]) * random.normal(size=kinds[kind].shape)
+            loud = np.ones(len(x), bool)
+            turns.append(Transmission("a", 2 * at, 2 * at + 1.3, x.astype(np.float32), loud))
+        glr = distance_matrix(segment_stats(turns, DistanceConfig()), "full")
+        found = label_segments(fit_block(turns, glr, Knowledge(), SystemConfig()), turns)
+        assert np.isfinite(found.distances).all() and np.isfinite(found.confidence).all()
+        assert np.isfinite(glr).all() and resegment(found, 0.01, 0.7, ResegmentConfig())

@@ -110,7 +110,7 @@ def test_bad_segments_are_named(segments, kind, message):
 
 def test_pooled_statistics_are_those_of_the_joined_frames():
     segments, group = random_segments(3, 6, 4), np.array([1, 0, 1, 2, 0, 1])
-    pooled = GaussianStats.of(segments, 4).pooled(group)
+    pooled = GaussianStats.of(segments, 4).merged(group)
     for k in range(3):
         x = np.vstack([s for s, g in zip(segments, group, strict=True) if g == k])
         np.testing.assert_allclose(pooled.mean[k], x.mean(axis=0))

@@ -1,78 +1,59 @@
-"""A block of turns, with everything that the default system measures on them."""
+"""A block is the segments of one pool that are clustered at once: their times and statistics."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from spkseg.diarization.space import Space, learn_spaces
 from spkseg.diarization.transmissions import Transmission
-from spkseg.diarization.vectors import turn_vectors
 from spkseg.models.gaussian import GaussianStats
 
-POOLED_CEPSTRA = 30
+# A speaker's many frames support a larger covariance than a segment's.
+SPEAKER_CEPSTRA = 30
 # A pilot stays on frequency for about this long, but may return at any time.
 STAY_SECONDS, RETURN_WEIGHT = 150.0, 0.02
-SECONDS_BETWEEN_FILES = 3.0
-FAR_LLR, FEW_TURNS = -45.0, 100
+# A typical pause stands in for a gap that is not known.
+UNKNOWN_GAP_SECONDS = 3.0
+# One frame, so that the logarithm of a duration is finite.
+SHORTEST_SECONDS = 0.01
 
 
-class View(NamedTuple):
-    """A learnt space, and the log likelihood ratio of each pair of turns in it."""
+class Timing(NamedTuple):
+    """In seconds. `clock` is the end of each segment, on one axis for all recordings."""
 
-    space: Space
-    pair_llr: np.ndarray
-
-    @property
-    def slack(self) -> float:
-        """How far thresholds drop: axes from few turns split speakers, unlike ones most."""
-        apart = max(FAR_LLR - float(self.pair_llr.mean()), 0)
-        return (2.5 + apart / 2) * max(1 - len(self.pair_llr) / FEW_TURNS, 0)
-
-
-@dataclass(frozen=True)
-class Block:
-    """`presence[i, j]` is how much turn i suggests that its speaker is around at turn j."""
-
-    views: list[View]
-    stats: GaussianStats
     durations: np.ndarray
     gaps: np.ndarray
-    presence: np.ndarray
+    clock: np.ndarray
 
     @classmethod
-    def of(
-        cls, turns: Sequence[Transmission], glr: np.ndarray, rounds: int, neighbours: int
-    ) -> "Block":
-        cepstra = _with_a_frame_each([turn.cepstra for turn in turns])
-        frames = np.array([len(x) for x in cepstra])
-        # Between two speakers the GLR grows as N1 N2 / N.
-        per_frame = glr * (1 / frames + 1 / frames[:, None])
-        vectors = turn_vectors(cepstra)
-        views = [View(*found) for found in learn_spaces(vectors, per_frame, rounds, neighbours)]
-        durations = np.array([max(turn.end - turn.start, 0.01) for turn in turns])
-        gaps = gaps_between(turns)
-        seconds = np.cumsum(durations + np.nan_to_num(np.r_[0, gaps], nan=SECONDS_BETWEEN_FILES))
-        presence = np.exp(-np.abs(seconds - seconds[:, None]) / STAY_SECONDS) + RETURN_WEIGHT
-        return cls(views, voice_stats(turns).whitened(), durations, gaps, presence)
+    def of(cls, segments: Sequence[Transmission]) -> "Timing":
+        durations = np.array([max(s.end - s.start, SHORTEST_SECONDS) for s in segments])
+        gaps = gaps_between(segments)
+        pauses = np.nan_to_num(np.r_[0, gaps], nan=UNKNOWN_GAP_SECONDS)
+        return cls(durations, gaps, np.cumsum(durations + pauses))
 
 
-def gaps_between(turns: Sequence[Transmission]) -> np.ndarray:
+def gaps_between(segments: Sequence[Transmission]) -> np.ndarray:
     """In seconds, and NaN from one recording to the next."""
-    pairs = pairwise(turns)
+    pairs = pairwise(segments)
     return np.array([b.start - a.end if a.recording == b.recording else np.nan for a, b in pairs])
 
 
-def voice_stats(turns: Sequence[Transmission]) -> GaussianStats:
-    """What pooled speaker models are made from."""
-    frames = [turn.cepstra[:, :POOLED_CEPSTRA] for turn in turns]
+def presence(heard: np.ndarray, asked: np.ndarray) -> np.ndarray:
+    """At [i, j]: how much speaking at time `heard[i]` suggests being there at `asked[j]`."""
+    return np.exp(-np.abs(asked - heard[:, None]) / STAY_SECONDS) + RETURN_WEIGHT
+
+
+def voice_stats(segments: Sequence[Transmission]) -> GaussianStats:
+    """Each segment's part of a speaker's full-covariance Gaussian."""
+    frames = [segment.cepstra[:, :SPEAKER_CEPSTRA] for segment in segments]
     return GaussianStats.of(frames, frames[0].shape[1])
 
 
-def _with_a_frame_each(cepstra: list[np.ndarray]) -> list[np.ndarray]:
-    """A turn shorter than one window gets an average frame, which speaks for nobody."""
+def cepstra_of(segments: Sequence[Transmission]) -> list[np.ndarray]:
+    """A segment shorter than one window gets the mean frame, which favours no speaker."""
+    cepstra = [segment.cepstra for segment in segments]
     if all(map(len, cepstra)):
         return cepstra
     total = np.sum([x.sum(axis=0, keepdims=True) for x in cepstra], axis=0)

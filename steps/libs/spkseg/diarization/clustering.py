@@ -1,4 +1,4 @@
-"""Agglomerative clustering: of turns by average linkage, then of clusters by pooled GLR."""
+"""Agglomerative clustering: of segments by average linkage, then of clusters by their GLR."""
 
 import numpy as np
 
@@ -6,6 +6,7 @@ from spkseg.kernels.jit import kernel
 from spkseg.models.gaussian import GaussianStats
 from spkseg.models.glr import pairwise_glr
 
+# Weight of the block's mean covariance, which keeps a short cluster's of full rank.
 PRIOR_FRAMES = 50
 # However long two samples of one speaker are, they differ as if each had this many frames.
 DRIFT_FRAMES = 2000
@@ -38,8 +39,7 @@ class Dendrogram:
 def _average_linkage(similarity: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The earlier item whose cluster each item's joins, and at what similarity.
 
-    This follows chains of nearest neighbours, as scipy does; importing that takes longer than
-    clustering an hour of radio.
+    The nearest-neighbour chain algorithm, as in scipy, whose import would add 0.2 s to a 0.7 s run.
     """
     n = len(similarity)
     parent, joined_at = np.zeros(n, np.int64), np.full(n, -np.inf)
@@ -68,10 +68,10 @@ def _average_linkage(similarity: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return parent, joined_at
 
 
-def pooled_distances(stats: GaussianStats) -> np.ndarray:
+def cluster_distances(stats: GaussianStats) -> np.ndarray:
     """The GLR per frame and dimension, both sides weighted alike, over its size by chance.
 
-    Unlike the learnt space, this has one scale for every recording.
+    Unlike a PLDA score, this has one scale for every recording.
     """
     frames = stats.count + 1
     shrunk = stats.shrunk(PRIOR_FRAMES)
@@ -90,15 +90,15 @@ def merge_clusters(
     fewest: int = 1,
     most: int | None = None,
 ) -> np.ndarray:
-    """Each item's cluster, after joining those whose pooled frames are alike.
+    """Each item's cluster, after joining those whose frames are alike.
 
     `stats` are the items', whitened. Each round joins mutually nearest clusters. Those of
     different roles join only when `most` leaves no other way.
     """
     roles = np.bincount(cluster, np.zeros(len(cluster)) if roles is None else roles) > 0
-    stats = stats.pooled(cluster)
+    stats = stats.merged(cluster)
     while len(stats) > fewest:
-        distances, own = pooled_distances(stats), np.arange(len(stats))
+        distances, own = cluster_distances(stats), np.arange(len(stats))
         distances += (roles != roles[:, None]) * (distances.max() + threshold)
         np.fill_diagonal(distances, np.inf)
         nearest, least = distances.argmin(axis=1), distances.min(axis=1)
@@ -111,12 +111,12 @@ def merge_clusters(
         pairs = pairs[: min(wanted, len(stats) - fewest)]
         own[pairs] = nearest[pairs]
         number = renumber(own)
-        stats, roles, cluster = stats.pooled(number), np.delete(roles, pairs), number[cluster]
+        stats, roles, cluster = stats.merged(number), np.delete(roles, pairs), number[cluster]
     return cluster
 
 
-def mean_pooled_distance(stats: GaussianStats, cluster: np.ndarray) -> float:
-    """Between the clusters of two turns drawn from different clusters."""
+def mean_cluster_distance(stats: GaussianStats, cluster: np.ndarray) -> float:
+    """Between the clusters of two segments drawn from different clusters."""
     sizes = np.bincount(cluster)
     pairs = sizes.sum() ** 2 - sizes @ sizes
-    return float(sizes @ pooled_distances(stats.pooled(cluster)) @ sizes / max(pairs, 1))
+    return float(sizes @ cluster_distances(stats.merged(cluster)) @ sizes / max(pairs, 1))

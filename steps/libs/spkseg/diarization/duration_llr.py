@@ -9,13 +9,17 @@ import numpy as np
 
 from spkseg.errors import SpksegError
 
+# The paper's duration classes, in seconds.
 CLASS_EDGES = (1.0, 2.0, 3.0, 4.0)
 CLASS_NAMES = ("0-1", "1-2", "2-3", "3-4", "4-15")
 CLASSES = len(CLASS_NAMES)
 # Cells of pairs, by the duration class of each segment.
 Cell = tuple[int, int]
+# Two moments of fewer distances are mostly noise.
 FEWEST_PAIRS = 10
+# Keeps the logarithm finite for identical segments.
 SMALLEST_DISTANCE = 1e-9
+# A slight slope where a curve is held level keeps the order of the distances.
 TIE_BREAK = 1e-3
 
 
@@ -122,7 +126,7 @@ def llr_distances(distances: np.ndarray, seconds: np.ndarray, curves: LlrCurves)
     members = [np.flatnonzero(classes == number) for number in range(CLASSES)]
     normalised = np.empty(distances.shape)
     for first, second in np.ndindex(CLASSES, CLASSES):
-        block = np.ix_(members[first], members[second])
-        normalised[block] = np.logaddexp(0, -curves[first, second].falling_llr(distances[block]))
+        cell = np.ix_(members[first], members[second])
+        normalised[cell] = np.logaddexp(0, -curves[first, second].falling_llr(distances[cell]))
     np.fill_diagonal(normalised, 0)
     return normalised

@@ -22,7 +22,7 @@ def link_speakers(
         return [block.speaker for block in blocks]
     models, roles, linkable = [], [], []
     for block in blocks:
-        models.append(voice_stats(block.transmissions).pooled(block.speaker))
+        models.append(voice_stats(block.transmissions).merged(block.speaker))
         roles.append(np.bincount(block.speaker, block.is_controller) > 0)
         linkable.append(roles[-1] | (most is not None or not config.roles))
         linkable[-1][np.r_[block.speaker[:EDGE_TURNS], block.speaker[-EDGE_TURNS:]]] = True

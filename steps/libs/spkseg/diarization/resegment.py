@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from spkseg.diarization.block import POOLED_CEPSTRA, gaps_between, voice_stats
+from spkseg.diarization.block import SPEAKER_CEPSTRA, gaps_between, voice_stats
 from spkseg.diarization.transmissions import Labelling, Transmission
 from spkseg.diarization.turn_taking import NO_GAP
 from spkseg.kernels.jit import kernel
@@ -42,7 +42,7 @@ def resegment(
 ) -> list[Transmission]:
     """Decode each burst with one Gaussian for each speaker heard around it."""
     turns, speaker = labelling.transmissions, labelling.speaker
-    models = voice_stats(turns).pooled(speaker)
+    models = voice_stats(turns).merged(speaker)
     shared = models.scatter.sum(axis=0) / max(models.count.sum(), 1)
     shared += 1e-3 * np.eye(models.dimension)
     weight = (models.count + PRIOR_FRAMES)[:, None, None]
@@ -69,7 +69,7 @@ def resegment(
         if not len(times) or not len(states):
             yield from turns[burst.start : burst.stop]
             return
-        white = (whole.cepstra[:, :POOLED_CEPSTRA] - means[states, None]) @ whiten[states]
+        white = (whole.cepstra[:, :SPEAKER_CEPSTRA] - means[states, None]) @ whiten[states]
         log_likelihood = -np.einsum("std,std->ts", white, white) / 2 - half_log_det[states]
         behind = (log_likelihood - log_likelihood.max(axis=1, keepdims=True)).clip(-FRAME_LIMIT)
         steps = np.add.reduceat(behind, np.arange(0, len(times), STEP_FRAMES), dtype=float)

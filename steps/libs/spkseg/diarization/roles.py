@@ -1,64 +1,68 @@
-"""Who is a controller: first whole clusters, then each turn by the voices of the others."""
+"""Who is a controller: whole clusters by a Markov random field, then each segment by PLDA."""
 
 import numpy as np
 
-from spkseg.diarization.turn_taking import TurnTaking
-from spkseg.models.gaussian import sum_by
+from spkseg.diarization.turn_taking import Transitions
 
+# Log odds of a controller for each e-fold of a cluster's size: a controller talks to everyone.
 SIZE_WEIGHT = 3.0
-# A cluster of this many times the root of the number of turns is as likely either role.
+# A cluster of this many times the root of the number of segments is as likely either role.
 EVEN_SIZE = 0.7
 # In a short recording too, a pilot may have this many turns, or this share of the busiest talker's.
 PILOT_TURNS, PILOT_SHARE = 10, 1 / 3
-TRIED_FLIPS = 8
-# How readily a pilot and a controller are new, in turns heard nearby.
+# ICM stalls only on large clusters, so it is restarted with each of these few flipped.
+RESTARTS = 8
+# The concentration of each role's Chinese restaurant process: new pilots are commoner.
 NOVELTY = np.array([3.0, 0.5])
+# Keeps exp() finite.
+LARGEST_LLR = 200
 
 
-def cluster_roles(cluster: np.ndarray, log_odds: np.ndarray, habits: TurnTaking) -> np.ndarray:
-    """True for the turns of clusters that are large and are answered by the others.
+def cluster_roles(cluster: np.ndarray, log_odds: np.ndarray, gaps: Transitions) -> np.ndarray:
+    """True for the segments of clusters that are large and are answered by the others.
 
-    `log_odds` is what else is known of each turn. This climbs to a likely set of spins.
+    A binary Markov random field with a node for each cluster, optimised by iterated conditional
+    modes (ICM; Besag, 1986). `log_odds` is what else is known of each segment.
     """
     sizes = np.bincount(cluster)
     even = max(EVEN_SIZE * np.sqrt(len(cluster)), min(PILOT_TURNS, sizes.max() * PILOT_SHARE))
     by_size = SIZE_WEIGHT * len(cluster) / (len(cluster) + PILOT_TURNS) * np.log(sizes / even)
-    field = (by_size + np.bincount(cluster, log_odds + habits.field())) / 2
-    coupling = np.zeros((len(sizes), len(sizes)))
-    np.add.at(coupling, (cluster[:-1], cluster[1:]), habits.coupling)
-    coupling += coupling.T
-    np.fill_diagonal(coupling, 0)
+    unary = (by_size + np.bincount(cluster, log_odds + gaps.unary())) / 2
+    pairwise = np.zeros((len(sizes), len(sizes)))
+    np.add.at(pairwise, (cluster[:-1], cluster[1:]), gaps.coupling)
+    pairwise += pairwise.T
+    np.fill_diagonal(pairwise, 0)
 
-    def climb(spins: np.ndarray, on_trial: int = -1) -> tuple[float, np.ndarray]:
-        """Flip the best cluster until none gains. One flipped on trial lets the others go first."""
-        free = np.arange(len(spins)) != on_trial
-        spins = np.where(free, spins, -spins)
-        pull = field + coupling @ spins
+    def icm(signs: np.ndarray, flipped: int = -1) -> tuple[float, np.ndarray]:
+        """The log probability and the roles, +1 or -1. `flipped` is held until the rest settle."""
+        free = np.arange(len(signs)) != flipped
+        signs = np.where(free, signs, -signs)
+        local = unary + pairwise @ signs
         for movable in (free, True):
-            while (support := spins * pull * movable)[worst := support.argmin()] < -1e-9:
-                spins[worst] *= -1
-                pull += 2 * spins[worst] * coupling[worst]
-        return float(spins @ (field + pull) / 2), spins
+            while (support := signs * local * movable)[worst := support.argmin()] < -1e-9:
+                signs[worst] *= -1
+                local += 2 * signs[worst] * pairwise[worst]
+        return float(signs @ (unary + local) / 2), signs
 
-    start = np.where(field > 0, 1.0, -1.0)
-    best = max(climb(start), climb(-start), key=lambda found: found[0])
-    for large in np.argsort(-sizes, kind="stable")[:TRIED_FLIPS]:
-        best = max(best, climb(best[1], large), key=lambda found: found[0])
+    start = np.where(unary > 0, 1.0, -1.0)
+    best = max(icm(start), icm(-start), key=lambda found: found[0])
+    for large in np.argsort(-sizes, kind="stable")[:RESTARTS]:
+        best = max(best, icm(best[1], large), key=lambda found: found[0])
     return best[1][cluster] > 0
 
 
 def voice_odds(
-    llr: np.ndarray, speaker: np.ndarray, roles: np.ndarray, presence: np.ndarray
+    llr: np.ndarray, weights: np.ndarray, is_controller: np.ndarray, turns: np.ndarray
 ) -> np.ndarray:
-    """Each turn's log odds of being a controller's, from turns-by-speakers likelihood ratios.
+    """Each segment's log odds of being a controller's, by its voice.
 
-    In each role, the turn comes from a speaker heard around that time or from a new one.
+    Each role is a mixture of its speakers and a new one, as in a distance-dependent Chinese
+    restaurant process (Blei and Frazier, 2011). `llr` and `weights` are segments by speakers;
+    `turns` counts those of pilots and of controllers.
     """
-    # Odd turns are commoner than Gaussians allow, so the ratio falls off only as a power.
-    ratios = np.exp(llr.clip(0, 200)) / (1 - llr.clip(max=0) / 2) ** 2
-    weights = sum_by(speaker, presence).T
-    weights[np.arange(len(speaker)), speaker] -= presence.diagonal()
-    in_role = np.eye(2)[np.bincount(speaker, roles).clip(max=1).astype(int)]
-    likelihood = ((weights.clip(0) * ratios) @ in_role + NOVELTY) / (weights @ in_role + NOVELTY)
-    pilot, controller = np.log(likelihood * (np.bincount(roles, minlength=2) + 1)).T
+    # Outliers are commoner than Gaussians allow, so the ratio falls off only as a power.
+    ratios = np.exp(llr.clip(0, LARGEST_LLR)) / (1 - llr.clip(max=0) / 2) ** 2
+    in_role = np.eye(2)[is_controller.astype(int)]
+    likelihood = ((weights * ratios) @ in_role + NOVELTY) / (weights @ in_role + NOVELTY)
+    pilot, controller = np.log(likelihood * (turns + 1)).T
     return controller - pilot

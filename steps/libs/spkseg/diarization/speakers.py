@@ -2,34 +2,43 @@
 
 import numpy as np
 
-from spkseg.diarization.block import Block
-from spkseg.diarization.clustering import Dendrogram, merge_clusters, renumber
+from spkseg.diarization.clustering import Dendrogram, renumber
+from spkseg.diarization.space import SpeakerSpace
+from spkseg.models.gaussian import sum_by
 
-# Before hearing them, the log odds that two turns share a speaker.
-SAME_STAYER, SAME_PILOT_NEARBY = 14.0, 1.5
-# Someone who stays has at least this many turns, or this share of the busiest one's.
-STAYER_TURNS, STAYER_SHARE = 4, 0.1
+# Prior log odds that two segments share a speaker. Controllers and people in a dialog are few and
+# persistent; pilots come and go.
+SAME_PERSISTENT, SAME_PILOT_NEARBY = 14.0, 1.5
+# A persistent speaker has this many turns, or this share of the busiest one's; fewer are outliers.
+FEWEST_TURNS, LEAST_SHARE = 4, 0.1
+# No threshold joins two roles.
+OTHER_ROLE = -1e9
 
 
-def find_speakers(
-    block: Block,
-    stays: np.ndarray,
-    threshold: float,
-    merge_threshold: float,
-    fewest: int,
-    most: int | None,
+def same_speaker_prior(persistent: np.ndarray, presence: np.ndarray) -> np.ndarray:
+    """Log odds for pairs of one role."""
+    return np.where(persistent, SAME_PERSISTENT, SAME_PILOT_NEARBY + np.log(presence))
+
+
+def cluster_speakers(
+    pair_llr: np.ndarray, persistent: np.ndarray, presence: np.ndarray, cut: float, fewest: int = 1
 ) -> np.ndarray:
-    """Each turn's speaker. Controllers and people in a dialog stay; pilots come and go."""
-    space, pair_llr = block.views[-1]
-    prior = np.where(stays, SAME_STAYER, SAME_PILOT_NEARBY + np.log(block.presence))
-    similarity = np.where(stays == stays[:, None], pair_llr + prior, -1e9)
-    found = Dendrogram(similarity).cut(threshold, fewest)
+    """Average linkage on the posterior log odds that two segments share a speaker."""
+    odds = pair_llr + same_speaker_prior(persistent, presence)
+    return Dendrogram(np.where(persistent == persistent[:, None], odds, OTHER_ROLE)).cut(
+        cut, fewest
+    )
 
-    sizes = np.bincount(found, stays)
-    is_stray = stays & (sizes < min(STAYER_TURNS, STAYER_SHARE * sizes.max()))[found]
-    if is_stray.any():
-        hosts = np.flatnonzero(np.bincount(found, stays & ~is_stray))
-        nearest = hosts[space.llr(found)[:, hosts].argmax(axis=1)]
-        tidied = renumber(np.where(is_stray, nearest, found))
-        found = tidied if tidied.max() >= fewest - 1 else found
-    return merge_clusters(block.stats, found, merge_threshold, stays, fewest, most)
+
+def absorb_outliers(
+    space: SpeakerSpace, rows: np.ndarray, speaker: np.ndarray, persistent: np.ndarray, fewest: int
+) -> np.ndarray:
+    """Give the segments of very small persistent speakers to the likeliest larger one."""
+    sizes = np.bincount(speaker, persistent)
+    is_outlier = persistent & (sizes < min(FEWEST_TURNS, LEAST_SHARE * sizes.max()))[speaker]
+    if not is_outlier.any():
+        return speaker
+    hosts = np.flatnonzero(np.bincount(speaker, persistent & ~is_outlier))
+    nearest = hosts[space.llr(rows, sum_by(speaker, rows), speaker)[:, hosts].argmax(axis=1)]
+    tidied = renumber(np.where(is_outlier, nearest, speaker))
+    return tidied if tidied.max() >= fewest - 1 else speaker

@@ -1,6 +1,6 @@
-"""What the gap between two turns says about their roles.
+"""A two-state HMM of roles, whose transitions depend on the gap between two segments.
 
-Roles are spins, +1 for a controller and -1 for a pilot. Neighbours a and b add
+With roles s = +1 for a controller and -1 for a pilot, neighbours a and b add
 `coupling a b + lean (a - b)` to the log probability of a labelling.
 """
 
@@ -9,10 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+# Under half a frame: the two segments touch.
 NO_GAP = 0.005
+# A read-back starts within a second; after 2.5 s a new exchange is likelier.
 GAP_EDGES = NO_GAP, 1.0, 2.5
-BETWEEN_FILES = 4
-# Rows: no gap, a quick reply, a slow one, a pause, and the step from one file to the next.
+UNKNOWN_GAP = 4
+# Rows: no gap, a quick reply, a slow one, a pause, and a gap that is not known.
 # Columns: the shares of pilot-pilot, pilot-controller, controller-pilot, controller-controller.
 EXPECTED = np.array(
     [
@@ -23,53 +25,62 @@ EXPECTED = np.array(
         [0.22, 0.28, 0.28, 0.22],
     ]
 )
+# The Dirichlet prior's weight in gaps, which ten minutes of traffic outweigh.
 EXPECTED_WEIGHT = 30
-# Mistakes in the roles hide part of the alternation.
+# Mistakes in the roles hide all but this share of the alternation.
 VISIBLE_EXCESS = 0.35
+# Most channels are conversations.
 TRUST_LOG_ODDS = 3.0
 
 
-class TurnTaking(NamedTuple):
-    """One value of each for every gap."""
+class Transitions(NamedTuple):
+    """The pairwise terms: one value of each for every gap, or for every kind of gap."""
 
     coupling: np.ndarray
     lean: np.ndarray
 
     @classmethod
-    def ignored(cls, gaps: int) -> "TurnTaking":
-        return cls(np.zeros(gaps), np.zeros(gaps))
+    def ignored(cls) -> "Transitions":
+        return cls(np.zeros(len(EXPECTED)), np.zeros(len(EXPECTED)))
 
-    def field(self) -> np.ndarray:
-        """What the gaps before and after each turn add to its log odds of being a controller's."""
+    def at(self, kinds: np.ndarray) -> "Transitions":
+        """From kinds of gap to gaps."""
+        return Transitions(self.coupling[kinds], self.lean[kinds])
+
+    def unary(self) -> np.ndarray:
+        """What the gaps around each segment add to its log odds of being a controller's."""
         return 2 * np.diff(self.lean, prepend=0, append=0)
 
 
 def gap_kinds(gaps: np.ndarray) -> np.ndarray:
-    """A gap is NaN between two recordings."""
-    return np.where(np.isnan(gaps), BETWEEN_FILES, np.searchsorted(GAP_EDGES, gaps))
+    return np.where(np.isnan(gaps), UNKNOWN_GAP, np.searchsorted(GAP_EDGES, gaps))
+
+
+def sigmoid(log_odds: np.ndarray) -> np.ndarray:
+    return (1 + np.tanh(log_odds / 2)) / 2
 
 
 def trust_in_timing(kinds: np.ndarray, roles: np.ndarray) -> float:
-    """The probability that people take turns here, judged on roles found without timing."""
+    """The posterior probability that roles alternate here, from roles found without timing."""
     share = (roles.sum() + 1) / (len(roles) + 2)
     by_chance = 2 * share * (1 - share)
     excess = 2 * EXPECTED[kinds, 1:3].sum(axis=1) - 1
     in_turn = by_chance * (1 + VISIBLE_EXCESS * excess)
     ratios = np.where(roles[1:] != roles[:-1], in_turn / by_chance, (1 - in_turn) / (1 - by_chance))
-    return (1 + math.tanh((TRUST_LOG_ODDS + np.log(ratios).sum()) / 2)) / 2
+    return float(sigmoid(TRUST_LOG_ODDS + np.log(ratios).sum()))
 
 
-def fit_turn_taking(kinds: np.ndarray, trust: float, roles: np.ndarray | None) -> TurnTaking:
-    """The expected habits, adapted to any labelling so far, in which True is a controller."""
+def fit_transitions(kinds: np.ndarray, trust: float, roles: np.ndarray | None) -> Transitions:
+    """The MAP estimate for each kind of gap, from any roles so far; True is a controller."""
     counts = EXPECTED_WEIGHT * (trust * EXPECTED + (1 - trust) / 4)
     if roles is not None:
         np.add.at(counts, (kinds, 2 * roles[:-1] + roles[1:]), 1)
     pp, pc, cp, cc = np.log(counts).T
-    return TurnTaking(((pp + cc - pc - cp) / 4)[kinds], ((cp - pc) / 4)[kinds])
+    return Transitions((pp + cc - pc - cp) / 4, (cp - pc) / 4)
 
 
-def smooth(log_odds: np.ndarray, habits: TurnTaking) -> np.ndarray:
-    """Each turn's log odds given all turns: the forward-backward algorithm for two states."""
+def forward_backward(log_odds: np.ndarray, gaps: Transitions) -> np.ndarray:
+    """Each segment's posterior log odds of being a controller's."""
 
     def messages(own: np.ndarray, coupling: np.ndarray) -> np.ndarray:
         passed = [0.0]
@@ -77,5 +88,5 @@ def smooth(log_odds: np.ndarray, habits: TurnTaking) -> np.ndarray:
             passed.append(2 * math.atanh(strength * math.tanh((odds + passed[-1]) / 2)))
         return np.array(passed)
 
-    own = log_odds + habits.field()
-    return own + messages(own, habits.coupling) + messages(own[::-1], habits.coupling[::-1])[::-1]
+    own = log_odds + gaps.unary()
+    return own + messages(own, gaps.coupling) + messages(own[::-1], gaps.coupling[::-1])[::-1]

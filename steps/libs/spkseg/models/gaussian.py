@@ -56,7 +56,7 @@ class GaussianStats:
     def dimension(self) -> int:
         return self.mean.shape[1]
 
-    def pooled(self, group: np.ndarray) -> "GaussianStats":
+    def merged(self, group: np.ndarray) -> "GaussianStats":
         """The statistics of each group's frames together. Groups count from 0, with none empty."""
         count = np.bincount(group, self.count)
         mean = sum_by(group, self.count[:, None] * self.mean) / np.maximum(count, 1)[:, None]
@@ -65,7 +65,7 @@ class GaussianStats:
         return GaussianStats(count, mean, scatter)
 
     def whitened(self) -> "GaussianStats":
-        """In coordinates where the pooled frames have mean 0 and the mean covariance is I.
+        """In coordinates where all frames together have mean 0 and the mean covariance is I.
 
         GLR distances do not change under this map. Empty segments move to the origin.
         """
@@ -90,7 +90,11 @@ class GaussianStats:
         """Whitened, with singular covariances shrunk. Full-rank ones keep their distances."""
         white = self.whitened()
         size = np.maximum(np.trace(white.scatter, axis1=1, axis2=2), 1)
+        # The nudge lets a singular matrix factorise, and stays well under the test below.
         nudged = white.scatter + 1e-3 * SINGULAR * size[:, None, None] * np.eye(self.dimension)
-        pivots = np.diagonal(np.linalg.cholesky(nudged), axis1=1, axis2=2) ** 2
+        try:
+            pivots = np.diagonal(np.linalg.cholesky(nudged), axis1=1, axis2=2) ** 2
+        except np.linalg.LinAlgError:  # whitening a pure tone magnifies rounding past the nudge
+            pivots = np.linalg.eigvalsh(nudged)
         is_singular = (self.count <= self.dimension) | (pivots.min(axis=1) <= SINGULAR * size)
         return white.shrunk(is_singular * self.dimension)

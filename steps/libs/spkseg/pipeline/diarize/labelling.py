@@ -9,9 +9,10 @@ import numpy as np
 from spkseg.diarization.distances import distance_matrix, segment_stats
 from spkseg.diarization.duration_llr import llr_distances
 from spkseg.diarization.linking import link_speakers
+from spkseg.diarization.model import label_segments
 from spkseg.diarization.paper import label_paper
 from spkseg.diarization.resegment import join_repeats, resegment
-from spkseg.diarization.system import Knowledge, label_transmissions
+from spkseg.diarization.system import Knowledge, fit_block
 from spkseg.diarization.transmissions import Labelling, Transmission
 from spkseg.errors import SpksegError
 from spkseg.io.kaldi.datadir import DataDir
@@ -20,6 +21,7 @@ from spkseg.turns import CONTROLLER, PILOT, SPEAKER, Turn, TurnDistances
 
 T = TypeVar("T")
 
+# A time read off a player is good to about a second.
 POINTING_TOLERANCE = 1.0
 
 
@@ -61,7 +63,7 @@ def label_pool(
     """
     fewest, most = _speaker_range(recordings, data.tables.get("reco2num_spk", {}), config.cluster)
     pointed = [at for at in controller_times(data, config.cluster) if at[0] in recordings]
-    unmatched, labellings = set(pointed), []
+    unmatched, labellings, system = set(pointed), [], config.cluster.system
     each_block = -(-fewest // max(count, 1)), most
     for block, distances in blocks:
         matches = {at: index for at in pointed if (index := _pointed_at(block, *at)) is not None}
@@ -70,7 +72,7 @@ def label_pool(
             labelling = label_paper(block, _rescaled(block, distances, config), *each_block)
         else:
             known = Knowledge(*each_block, sorted(matches.values()))
-            labelling = label_transmissions(block, distances, known, config.cluster.system)
+            labelling = label_segments(fit_block(block, distances, known, system), block)
             if data.segments is None:
                 labelling = _refined(labelling, known, config)
         labellings.append(labelling)
@@ -78,11 +80,18 @@ def label_pool(
         recording, seconds = min(unmatched)
         raise SpksegError(f"controller-at: nobody speaks at {seconds:g} s of {recording}")
     name = _namer(config)
-    linked = link_speakers(labellings, fewest, most, config.cluster.system)
-    return [
+    linked = link_speakers(labellings, fewest, most, system)
+    labelled = [
         _turns_of(labelling, speakers, name, config)
         for labelling, speakers in zip(labellings, linked, strict=True)
     ]
+    turns = [turn for block in labelled for turn in block.turns]
+    if recordings and fewest > max(len({turn.speaker for turn in turns}), 1):
+        raise SpksegError(
+            f"{recordings[0]}: {fewest} speakers were asked for, "
+            f"but only {len(turns)} transmissions were found"
+        )
+    return labelled
 
 
 def _refined(labelling: Labelling, known: Knowledge, config: DiarizeConfig) -> Labelling:
@@ -94,8 +103,10 @@ def _refined(labelling: Labelling, known: Knowledge, config: DiarizeConfig) -> L
     if [t[:3] for t in pieces] != [t[:3] for t in turns] and known.fewest <= len(pieces):
         pointed = [turns[index] for index in known.controllers]
         indices = [_pointed_at(pieces, t.recording, (t.start + t.end) / 2) or 0 for t in pointed]
-        known, distances = known._replace(controllers=indices), block_distances(pieces, config)
-        labelling = label_transmissions(pieces, distances, known, config.cluster.system)
+        known = known._replace(controllers=indices)
+        distances = block_distances(pieces, config)
+        model = fit_block(pieces, distances, known, config.cluster.system)
+        labelling = label_segments(model, pieces)
     return join_repeats(labelling)
 
 
