@@ -22,6 +22,7 @@ setup(
         "numba>=0.61,<0.69",  # kernels/lanes.py builds on its internals
         "numpy>=2",
         "pandas>=2.2",
+        "praatio>=6.2,<7",
         "scikit-learn>=1.5,<1.10",  # 1.10 deprecates the C of LogisticRegression
         "scipy>=1.13",
         "tabulate>=0.9",

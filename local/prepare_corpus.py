@@ -35,7 +35,7 @@ def main() -> None:
     else:
         corpus = READERS[args.layout](folder)
     with owned_directory(args.out, folder, args.labels or folder) as out:
-        truth = write_corpus(out, corpus)
+        truth = write_corpus(out, corpus, args.labels or args.corpus)
     log.info("%d recordings, %d labelled turns", len(corpus.recordings), len(truth.utterances))
 
 

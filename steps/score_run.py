@@ -21,7 +21,10 @@ def main() -> None:
     with experiment.claimed():
         experiment.require(5, data)
         result = read_diarization(experiment)
-        tables = error_tables(score_run(truth, result.turns, result.distances, experiment.config))
+        scores = score_run(
+            truth, result.turns, result.distances, experiment.config, result.durations
+        )
+        tables = error_tables(scores)
         experiment.clear_scores()
         save_tables(experiment.scoring, tables)
     print(format_tables(tables))

@@ -10,11 +10,17 @@ from corpora.common import Corpus, pair_with_audio
 from spkseg.errors import SpksegError
 from spkseg.io.audio.recordings import as_id, find_files
 from spkseg.io.kaldi.rules import Utterance
-from spkseg.io.labels.table import tidy_label
+from spkseg.io.labels.names import tidy_label
 from spkseg.io.store.text import Line
-from spkseg.turns import CONTROLLER, PILOT, UNKNOWN, Span
+from spkseg.turns import CONTROLLER, MIXED, PILOT, UNKNOWN, Span
 
-POSITIONS = ("tower", "approach", "radar", "apron", "ground")
+# Short words count only if they stand alone, as a callsign may hold their letters.
+_POSITION = re.compile(
+    r"^atco|tower|approach|radar|apron|ground|control|delivery|departure|arrival|director"
+    r"|(?<![a-z])(atco?|twr|gnd|app|cent(er|re)|information)(?![a-z])"
+)
+_SEVERAL = re.compile(r"cross[\W_]*talk|overlap|^mixed|^multiple")
+_NOBODY = re.compile(r"unk(?![a-z])|unknown|unidentified|(none|noise|other|n/a|\W*)$")
 # The airport's name and the position may have underscores of their own.
 _STEM = re.compile(r"([^_]+)_.*_(\d+_\d+MHz_\d{8})_\d{6}", re.IGNORECASE)
 
@@ -53,7 +59,9 @@ def _segment(node: ElementTree.Element, line: Line) -> tuple[float, float, str, 
 
 def _label_of(speaker_label: str) -> str:
     name = speaker_label.strip().lower()
-    if not name or re.match(r"unk(\b|_|nown)", name):
+    if _SEVERAL.search(name):
+        return MIXED
+    if _NOBODY.match(name):
         return UNKNOWN
-    role = CONTROLLER if any(position in name for position in POSITIONS) else PILOT
+    role = CONTROLLER if _POSITION.search(name) else PILOT
     return tidy_label(f"{role} {name}")

@@ -13,7 +13,9 @@ from spkseg.io.audio.recordings import find_files, recording_ids
 from spkseg.io.audio.source import AudioError, AudioSource
 from spkseg.io.kaldi.datadir import DataDir
 from spkseg.io.kaldi.rules import Utterance, data_of_utterances, duration_of, write_for_kaldi
+from spkseg.io.labels.names import usual_spellings
 from spkseg.io.labels.rttm import write_rttm
+from spkseg.io.labels.times import require_within
 from spkseg.kernels.threads import parallel_map
 from spkseg.progress import progress
 from spkseg.turns import UNSCORED, Span
@@ -55,14 +57,16 @@ def pair_with_audio(
         yield name, path, AudioSource(str(audio))
 
 
-def write_corpus(folder: Path, corpus: Corpus) -> DataDir:
+def write_corpus(folder: Path, corpus: Corpus, source: Path) -> DataDir:
     """`audio` holds no label. `truth` holds the turns whose label is known; it is returned."""
     audio = DataDir(corpus.recordings, tables={"reco2pool": corpus.pools})
     write_for_kaldi(folder / "audio", audio)
     durations = _durations(audio)
+    require_within(source, (utterance.span for utterance in corpus.utterances), durations)
+    usual = usual_spellings(utterance.span.label for utterance in corpus.utterances)
     utterances = []
     for utterance in corpus.utterances:
-        span = utterance.span
+        span = utterance.span._replace(label=usual[utterance.span.label])
         end = min(span.end, durations.get(span.recording, span.end))
         if round(end, 3) > round(span.start, 3):
             utterances.append(utterance._replace(span=span._replace(end=end)))

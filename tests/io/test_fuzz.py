@@ -27,7 +27,7 @@ SCRAPS = [
     *(b" ", b"\n", b"\0", b"\xff\xff\xff\x7f", b"\xff\xff\xff\xff", bytes(4), b"9" * 5000),
     *("²".encode(), "٣".encode(), "\u2028".encode(), b"[" * 2000),
 ]
-RTTM = b"SPEAKER a 1 0.5 1.5 <NA> <NA> pilot <NA> <NA>\nSPEAKER a 1 3 2 <NA> <NA> x <NA> <NA>\n"
+RTTM = b"SPEAKER a 1 0.5 1.5 <NA> <NA> pilot <NA> <NA>\nSPEAKER a 1 3 2 <NA> <NA> pilot2 <NA>\n"
 
 
 def scored(path):

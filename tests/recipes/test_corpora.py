@@ -157,6 +157,42 @@ def test_atco2(audio, tmp_path):
     assert list(pools.values()) == [f"LKPR_120_520MHz_2020102{day}" for day in "5" * 11 + "6"]
 
 
+@pytest.mark.parametrize(
+    ("label", "names"),
+    [
+        ("controller", ["ATCO", "ATCO1", "ATCO_Sion", "ATCOtower", "LKPR Radar", "Brno TWR"]),
+        ("mixed", ["Cross talk", "Crosstalk", "cross-talk"]),
+        ("unknown", ["UNK-1", "UNK2", "Unknown", "", "?"]),
+        ("pilot", ["CSA1TW", "OK-ATX", "Speedbird 12", "Happy 5"]),
+    ],
+)
+def test_atco2_speaker_labels(label, names):
+    assert {atco2._label_of(name).partition("_")[0] for name in names} == {label}
+
+
+@pytest.mark.parametrize(
+    ("text", "label"),
+    [
+        ("[GROUND] cleared", "controller"),
+        ("[air_|] roger [|_air]", "pilot"),
+        ("[air] roger [ground] go ahead", "mixed"),
+        ("[air_|] roger [|_air] go ahead", "mixed"),
+        ("[airport] [speaker] go ahead", "unknown"),
+        ("[background] [noise]", None),
+    ],
+)
+def test_uwb_atcc_sides(text, label):
+    assert uwb_atcc._label_of(text) == label
+
+
+def test_labels_in_milliseconds_leave_no_corpus(audio, tmp_path):
+    write_wav(tmp_path / "in/day.wav", audio[:160000], 16000)
+    (tmp_path / "in/day.txt").write_text("0\t3000\tcontroller\n4000\t9000\tpilot\n")
+    done = run(ROOT / "local/prepare_corpus.py", "own", "in", "out", cwd=tmp_path, status=1)
+    assert "day lasts 10 s" in done.stderr
+    assert not (tmp_path / "out").exists()
+
+
 def test_template(audio, tmp_path):
     truth, _ = run_recipe("template", make_template, audio, tmp_path, 0)
     assert {"day_0_controller1", "day_1_controller1"} <= truth.spk2utt.keys()

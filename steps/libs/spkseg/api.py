@@ -63,7 +63,7 @@ def diarize_files(
             from spkseg.pipeline.runs.score import score_run
             from spkseg.report.tables import error_tables, save_tables
 
-            scores = score_run(truth, result.turns, result.distances, config)
+            scores = score_run(truth, result.turns, result.distances, config, result.durations)
             result = replace(result, scores=scores)
             if experiment:
                 save_tables(experiment.scoring, error_tables(scores))

@@ -1,5 +1,6 @@
 """Labelled stretches of time, as every layer passes them around."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -48,6 +49,14 @@ class TurnDistances(NamedTuple):
 def spans_of(turns: Iterable[Turn], field: str) -> list[Span]:
     """Turns labelled by their `role` or their `speaker`."""
     return [Span(*turn[:3], getattr(turn, field)) for turn in turns]
+
+
+def by_recording(spans: Iterable[Span]) -> dict[str, list[Span]]:
+    """A recording without spans gives an empty list."""
+    grouped = defaultdict(list)
+    for span in sorted(spans):
+        grouped[span.recording].append(span)
+    return grouped
 
 
 def role_of(label: str) -> str | None:

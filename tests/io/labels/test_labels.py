@@ -1,4 +1,5 @@
 import random
+import unicodedata
 from contextlib import suppress
 
 import pytest
@@ -77,7 +78,12 @@ def test_utf16(tmp_path, name, encoding):
         ("recording,start,end,label\n,1,2,pilot\n", ":2: the recording is missing"),
         ("recording,start,end,label\ntwoer,1,2,pilot\n", ":2: unknown recording 'twoer'"),
         ("\nSPEAKER twoer 1 0 1 <NA> <NA> pilot <NA>\n", ":2: unknown recording 'twoer'"),
-        (SHORT_GRID[:-10], ":27: the TextGrid ends too early"),
+        (SHORT_GRID[:-10], ": not a whole TextGrid"),
+        (SHORT_GRID.partition('"IntervalTier"')[0], ": not a whole TextGrid"),
+        ("start (µs),end (µs),label\n15,25,pilot\n", ":1: .* in seconds"),
+        ("start_100_s,end_100_s,label\n15,25,pilot\n", ":1: .* in seconds"),
+        ("start,end,label\n10,2.5,pilot\n", ":2: the turn ends at 2.5 s, before"),
+        ("start,duration,label\n1,3,a\n4,7,b\n8,9,a\n10,14,b\n", ":5: .* end time where the dur"),
         ("hello\n", ":1: not RTTM"),
     ],
 )
@@ -91,22 +97,109 @@ def test_role_and_speaker_columns_make_one_label(tmp_path):
         "Pilot,Pilot 3",
         "pilot,DAL5",
         "pilot,controller1",
-        "speaker,ann",
+        "speaker,speaker2",
         "Mixed,x",
         ",",
-        ",bo",
+        ",Pilot bo",
     ]
     rows = "".join(f"{n},{n + 1},{pair}\n" for n, pair in enumerate(pairs))
     labels = [span.label for span in read(tmp_path, "a.csv", "start,end,role,speaker\n" + rows)]
-    assert labels == ["pilot_3", "pilot_DAL5", "pilot", "ann", "mixed", "unknown", "bo"]
+    assert labels == ["pilot_3", "pilot_DAL5", "pilot", "speaker2", "mixed", "unknown", "pilot_bo"]
 
 
-@pytest.mark.parametrize("form", ["{} 9 {}\n", "SPEAKER tower 1 {} 1 <NA> <NA> {} <NA>\n"])
-def test_a_misspelt_role_gets_a_warning_with_its_line(tmp_path, caplog, form):
-    for labels in (["ann", "bo"], ["pilot", "unknown"], ["pilot", "controler"]):
-        assert not caplog.text
-        read(tmp_path, "a.txt", "".join(map(form.format, (1, 2), labels)))
-    assert "a.txt:2: 'controler' starts with neither" in caplog.text
+ROW_FORMS = ["{0},{0}.5,{1}\n", "SPEAKER tower 1 {0} 0.5 <NA> <NA> {1} <NA>\n"]
+
+
+def labels_read(tmp_path, labels, form="{0}\t{0}.5\t{1}\n"):
+    text = "".join(form.format(n, label) for n, label in enumerate(labels))
+    return [span.label for span in read(tmp_path, "a.txt", text)]
+
+
+@pytest.mark.parametrize("form", ROW_FORMS)
+@pytest.mark.parametrize("typed", ["ATC", "ATCO", "piolt", "pilott", "pilot/controller", "Tower"])
+def test_a_label_with_no_clear_role_among_roles_is_refused(tmp_path, form, typed):
+    with pytest.raises(SpksegError, match=f"a.txt:3: '{typed}' at 2 s"):
+        labels_read(tmp_path, ["pilot", "unknown", typed, "controller"], form)
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        (["pilot.", "Pilot,", "pilot:", "pilot?", "pilot (?)", "'pilot'", "“Pilot”"], "pilot"),
+        (['"controller"', "[Controller]", "controller;", "*controller*"], "controller"),
+        (["Unknown.", "?", "-", "(unknown)"], "unknown"),
+        (["pilot2", "pilot2", "Pilot 2", "pilot-2."], "pilot2"),
+        (["Tower", "tower", "Tower", "TOWER", "Tower."], "Tower"),
+        (["Zo\u00eb", "Zoe\u0308", "Zoe\u0308"], "Zo\u00eb"),
+    ],
+)
+def test_one_label_typed_in_many_ways(tmp_path, typed, meant):
+    assert labels_read(tmp_path, typed) == [meant] * len(typed)
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ["pilot", "pilotB", "pilot_b2", "speaker_ATIS", "mixed"],
+        ["1_12", "11_2", "Max", "Sumner", "all", "Total_123"],
+    ],
+)
+def test_labels_that_differ_stay_apart(tmp_path, labels):
+    assert labels_read(tmp_path, labels) == labels
+
+
+def test_rttm_speakers_that_only_md_eval_would_keep_apart_are_refused(tmp_path):
+    with pytest.raises(SpksegError, match=r"a.txt:3: 'ann.' at 2 s is nearly 'Ann' on line 1"):
+        labels_read(tmp_path, ["Ann", "Bo", "ann."], ROW_FORMS[1])
+
+
+TURN_ROWS = ["1,3,Ann", "4,5,Bo", "6,9,Ann", "10,11,Bo"]
+
+
+@pytest.mark.parametrize("place", [0, 2, 4])
+@pytest.mark.parametrize(
+    "label", ["Total", "TOTALS:", "Sum", "Average", "Grand total", "Subtotal", "Ann Total", "Mean"]
+)
+def test_a_summary_row_is_refused_wherever_it_is(tmp_path, label, place):
+    rows = [*TURN_ROWS[:place], f"5.25,7,{label}", *TURN_ROWS[place:]]
+    with pytest.raises(SpksegError, match=f"a.csv:{place + 1}: .* a summary"):
+        read(tmp_path, "a.csv", "\n".join(rows))
+
+
+@pytest.mark.parametrize("row", ["0,11,Yhteensä", "1,11,", "0,7,Talk time", "21,28,Σ"])
+def test_a_closing_summary_is_known_by_its_times(tmp_path, row):
+    with pytest.raises(SpksegError, match=r"a.csv:5: .* a summary"):
+        read(tmp_path, "a.csv", "\n".join([*TURN_ROWS, row]))
+
+
+@pytest.mark.parametrize("rows", [["0,12,Cy", *TURN_ROWS], [*TURN_ROWS, "12,19,Cy"]])
+def test_a_long_turn_is_no_summary(tmp_path, rows):
+    assert len(read(tmp_path, "a.csv", "\n".join(rows))) == 5
+
+
+@pytest.mark.parametrize("held", ["NFC", "NFD"])
+@pytest.mark.parametrize(
+    "typed", ["Z\u00fcrich", "Zu\u0308rich", "z\u00fcrich", "Zu\u0308rich.wav"]
+)
+def test_a_recording_is_found_however_its_name_is_typed(tmp_path, held, typed):
+    name = unicodedata.normalize(held, "Zürich")
+    (tmp_path / "folder").mkdir()
+    read(tmp_path, f"folder/{typed}.txt", "1\t2\tpilot\n")
+    wanted = [Span(name, 1, 2, "pilot")]
+    assert read_labels(tmp_path / "folder", [name, "Bern"]) == wanted
+    assert read(tmp_path, "a.csv", f"{typed},1,2,pilot\n", [name, "Bern"]) == wanted
+
+
+def test_other_recordings_are_dropped_only_if_no_name_can_be_wrong(tmp_path):
+    text = "tower,1,2,a\ntower,5,6,b\n{},3,4,a\n"
+    assert len(read(tmp_path, "a.csv", text.format("ground"))) == 2
+    assert len(read(tmp_path, "a.csv", text.format("tower2"))) == 2
+    assert len(read(tmp_path, "a.csv", text.format("towers").replace("3,4", "1,4"))) == 2
+    with pytest.raises(SpksegError, match=":3: unknown recording 'ground'; 'gnd' has no labels"):
+        read(tmp_path, "a.csv", text.format("ground"), ["tower", "gnd"])
+    for others in ("drop", "keep"):
+        with pytest.raises(SpksegError, match=":3: unknown recording 'twoer'; did you mean"):
+            read(tmp_path, "a.csv", text.format("twoer"), others=others)
 
 
 def test_our_turn_table(tmp_path):
@@ -122,7 +215,7 @@ def test_a_folder_is_matched_to_recordings_by_name(tmp_path, caplog):
     (tmp_path / "README.txt").write_text("About these labels\n")
     found = read_labels(tmp_path, list(names.values()))
     assert [span.recording for span in found] == sorted(names.values())
-    assert "stranger.txt:1: unknown recording" in caplog.text
+    assert "README.txt:1: not RTTM" in caplog.text
     assert len(read_labels(tmp_path, list(names.values()), others="keep")) == len(names) + 1
     with pytest.raises(SpksegError, match="unknown recording 'stranger'"):
         read_labels(tmp_path, list(names.values()), others="refuse")
@@ -160,7 +253,7 @@ def praat_grid(tiers):
     ("tiers", "labels"),
     [
         ({"Mary": [(1, 2, 'Zoë "Č"')], "bell": []}, ['Zoë_"Č"']),
-        ({"Ann": [(1, 2, "good\nday")], "Bo": [(3, 4, "item [2]: 5")]}, ["Ann", "Bo"]),
+        ({"Ann": [(1, 2, "good\nday")], "Bo": [(3, 4, "xmin = 5")]}, ["Ann", "Bo"]),
         ({"Controller": [(1, 2, "cleared")], "Pilot": []}, ["controller"]),
         ({"words": [(1, 2, "cleared")], "who": [(1, 2, "Pilot2")]}, ["pilot2"]),
         ({"role": [(1, 2, "pilot")], "speaker": [(1, 2, "DAL5")]}, ["pilot_DAL5"]),
@@ -183,6 +276,18 @@ def test_praat_reads_our_textgrid_with_overlap(tmp_path):
         interval = parselmouth.praat.call(grid, "Get interval at time", tier, time)
         assert parselmouth.praat.call(grid, "Get label of interval", tier, interval) == label
     assert read_labels(tmp_path / "a.TextGrid") == spans
+
+
+def test_a_textgrid_that_is_cut_short_never_loses_turns_quietly(tmp_path):
+    write_textgrid(tmp_path / "a.TextGrid", [*SPANS, Span("tower", 2, 3, "pilot")], 70)
+    long = (tmp_path / "a.TextGrid").read_text()
+    for text in (long, SHORT_GRID):
+        whole = read(tmp_path, "a.TextGrid", text.rstrip())
+        for size in range(len(text)):
+            with suppress(SpksegError):
+                assert read(tmp_path, "a.TextGrid", text[:size]) == whole
+    with pytest.raises(SpksegError, match="times before 0 s"):
+        read(tmp_path, "a.TextGrid", long.replace("xmin = 1.5", "xmin = -1.5"))
 
 
 def test_damaged_files_give_sound_spans_or_a_message(tmp_path):

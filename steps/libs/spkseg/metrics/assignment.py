@@ -1,4 +1,4 @@
-"""The Hungarian method. Importing scipy's takes longer than all the rest of scoring a day."""
+"""The Hungarian method. Importing scipy's takes 0.3 s, four times a whole `spkseg score`."""
 
 import numpy as np
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spkseg.metrics.timeline import by_recording, depth, distinct, times_of
-from spkseg.turns import ROLES, Span, role_of
+from spkseg.metrics.timeline import depth, distinct, times_of
+from spkseg.turns import ROLES, Span, by_recording, role_of
 
 FRAMES_PER_SECOND = 100
 FALSE_ALARM_MARGIN = 25  # frames

@@ -1,7 +1,6 @@
 """Cutting time at every boundary, so that nothing changes within a piece."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -24,11 +23,3 @@ def depth(edges: np.ndarray, times: np.ndarray) -> np.ndarray:
     first, stop = np.searchsorted(edges, times).T
     steps = np.bincount(first, minlength=len(edges)) - np.bincount(stop, minlength=len(edges))
     return np.cumsum(steps)[:-1]
-
-
-def by_recording(spans: Iterable[Span]) -> dict[str, list[Span]]:
-    """A recording without spans gives an empty list."""
-    grouped = defaultdict(list)
-    for span in sorted(spans):
-        grouped[span.recording].append(span)
-    return grouped

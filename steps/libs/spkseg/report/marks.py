@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from spkseg.metrics.assignment import best_assignment
 from spkseg.metrics.roles import judge_roles
-from spkseg.metrics.timeline import by_recording, times_of
-from spkseg.turns import ROLES, UNSCORED, Span, Turn, role_of
+from spkseg.metrics.timeline import times_of
+from spkseg.turns import ROLES, UNSCORED, Span, Turn, by_recording, role_of
 
 
 class Mark(NamedTuple):
@@ -34,8 +35,6 @@ def mark_reference(reference: Sequence[Span], turns: Sequence[Turn]) -> list[Mar
 
 def _by_speaker(reference: Sequence[Span], system: Sequence[Span]) -> Iterator[Mark]:
     """Speakers are paired for the most time in common, as they are for the diarization error."""
-    from scipy.optimize import linear_sum_assignment
-
     _, truth = np.unique([span.label for span in reference], return_inverse=True)
     names, given = np.unique([span.label for span in system], return_inverse=True)
     starts, ends = times_of(system).T
@@ -46,6 +45,6 @@ def _by_speaker(reference: Sequence[Span], system: Sequence[Span]) -> Iterator[M
         heard = np.bincount(given, overlap, len(names))
         together[speaker] += heard
         answers.append(np.flatnonzero(3 * heard >= 2 * (span.end - span.start)).tolist())
-    partner = dict(zip(*linear_sum_assignment(together, maximize=True), strict=True))
+    partner = dict(zip(*best_assignment(together), strict=True))
     for span, speaker, answer in zip(reference, truth, answers, strict=True):
         yield Mark(span, str(names[answer[0]]) if answer else None, partner.get(speaker) in answer)

@@ -26,14 +26,19 @@ def write_outputs(
     write_rttm(path / "roles.rttm", spans_of(result.turns, "role"))
     write_rttm(path / "speakers.rttm", spans_of(result.turns, "speaker"))
     write_turns(path / "turns.tsv", result.turns)
-    if experiment.config.report:
-        from spkseg.report.page import write_report
+    reference = None
+    try:
+        if truth:
+            truth.require_within(result.durations)
+            reference = truth.spans
+    finally:  # a reference that is refused does not cost the run its report
+        if experiment.config.report:
+            from spkseg.report.page import write_report
 
-        data = replace(data, tables={**data.tables, "reco2dur": durations})
-        reference = truth.spans if truth else None
-        write_report(
-            path / "report.html", data, result.turns, result.distances, reference, result.failed
-        )
+            data = replace(data, tables={**data.tables, "reco2dur": durations})
+            write_report(
+                path / "report.html", data, result.turns, result.distances, reference, result.failed
+            )
 
 
 def summary(result: Diarization) -> str:

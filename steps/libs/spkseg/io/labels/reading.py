@@ -2,18 +2,27 @@
 
 import logging
 import re
-from collections.abc import Collection, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from pathlib import Path, PureWindowsPath
 from typing import Literal
 from urllib.parse import quote, unquote
 
 from spkseg.errors import SpksegError
 from spkseg.io.audio.recordings import as_id, find_files
-from spkseg.io.labels.rttm import read_rttm
-from spkseg.io.labels.table import LabelRow, NotLabelsError, read_label_table, tidy_label
+from spkseg.io.labels.names import (
+    LabelRow,
+    require_clear_roles,
+    require_one_spelling,
+    tidy_label,
+    usual_spellings,
+)
+from spkseg.io.labels.rttm import rttm_rows
+from spkseg.io.labels.table import NotLabelsError, read_label_table
 from spkseg.io.labels.textgrid import read_textgrid
-from spkseg.io.store.text import Line, read_lines
-from spkseg.turns import UNSCORED, Span, role_of
+from spkseg.io.labels.times import refuse_ends_as_durations
+from spkseg.io.store.text import composed
+from spkseg.turns import Span
 
 log = logging.getLogger(__name__)
 
@@ -30,43 +39,47 @@ def read_labels(
 
     A file that names no recording is about the one with its stem or, if it is the only file,
     the only one of `recordings`. `others` says what becomes of rows about any further recording.
+    They are dropped only if all of `recordings` have labels: otherwise a name may be wrong.
     """
     known = set(recordings)
-    files = find_files(path, LABEL_SUFFIXES) if path.is_dir() else [path]
-    if not files:
-        raise SpksegError(f"{path}: no label files ({' '.join(LABEL_SUFFIXES)})")
-    only = min(known) if len(known) == len(files) == 1 else None
-    spans: set[Span] = set()
-    sources: dict[str, Line] = {}
-    for file in files:
-        own = next((name for name in _ids_for_file(file) if name in known), only)
-        try:
-            rows = list(_read_rows(file))
-        except NotLabelsError as error:
-            if own or len(files) == 1:
-                raise
-            log.warning("%s; passed over", error)
-            continue
-        _warn_of_missing_roles(rows)
-        ids = {name: _id_for_cell(name, known) for name in {row.recording for row in rows}}
-        ids[""] = own or next(_ids_for_file(file))
-        for line, name, start, end, label in rows:
-            if end < start:
-                raise line.error(f"the turn ends at {end:g} s, before its start at {start:g} s")
-            first = sources.setdefault(ids[name], line)
-            if first.path != file:
-                raise SpksegError(f"{first.path} and {file} both label '{ids[name]}'; keep one")
-            if end > start:
-                spans.add(Span(ids[name], start, end, label))
-    strangers = [name for name in sources if name not in known] if known else []
+    labelled = _rows_by_recording(path, known)
+    strangers = [name for name in labelled if name not in known] if known else []
+    _refuse_misspelt_ids(strangers, labelled)
     if strangers and others != "keep":
-        name = strangers[0]
-        message = f"{_place_of(name, sources[name])}: unknown recording '{name}'"
-        if others == "refuse" or len(strangers) == len(sources):
-            raise SpksegError(f"{message}; the recordings have ids such as '{min(known)}'")
-        log.warning("%s; the labels of %d such recordings are not used", message, len(strangers))
-        spans = {span for span in spans if span.recording in known}
-    return sorted(spans)
+        unlabelled = known - labelled.keys()
+        if unlabelled or others == "refuse":
+            hint = f"'{min(unlabelled)}' has no labels" if unlabelled else "remove its labels"
+            raise labelled[strangers[0]][0].line.error(
+                f"unknown recording '{strangers[0]}'; {hint}"
+            )
+        log.info("%s also labels %d other recordings, which are not used", path, len(strangers))
+        labelled = {name: own for name, own in labelled.items() if name in known}
+    for own in labelled.values():
+        refuse_ends_as_durations(own)
+    rows = [row for own in labelled.values() for row in own if row.end > row.start]
+    require_clear_roles(rows)
+    usual = usual_spellings(row.label for row in rows)
+    return sorted({Span(row.recording, row.start, row.end, usual[row.label]) for row in rows})
+
+
+def id_finder(known: Collection[str]) -> Callable[[str], str]:
+    """Gives the id for a name in any case and Unicode form, or for the audio file's path."""
+    spellings = defaultdict(list)
+    for name in known:
+        spellings[composed(name).casefold()].append(name)
+
+    def find(name: str) -> str:
+        if name in known:
+            return name
+        path = PureWindowsPath(name)
+        for guess in (name, f"{path.parent.name}_{path.stem}", path.stem):
+            guess = composed(as_id(guess))
+            alike = spellings.get(guess.casefold(), [])
+            if len(found := [n for n in alike if composed(n) == guess] or alike) == 1:
+                return found[0]
+        return composed(as_id(name))
+
+    return find
 
 
 def file_stem(name: str) -> str:
@@ -74,51 +87,74 @@ def file_stem(name: str) -> str:
     return re.sub(r"^\.", "%2E", re.sub(r'[%/\\<>:"|?*]', lambda c: quote(c[0], safe=""), name))
 
 
-def _read_rows(path: Path) -> Iterator[LabelRow]:
+def _rows_by_recording(path: Path, known: set[str]) -> dict[str, list[LabelRow]]:
+    files = find_files(path, LABEL_SUFFIXES) if path.is_dir() else [path]
+    if not files:
+        raise SpksegError(f"{path}: no label files ({' '.join(LABEL_SUFFIXES)})")
+    only, find = min(known) if len(known) == len(files) == 1 else None, id_finder(known)
+    labelled: dict[str, list[LabelRow]] = {}
+    for file in files:
+        own = next((name for name in map(find, _names_of(file)) if name in known), only)
+        try:
+            rows = _read_rows(file)
+        except NotLabelsError as error:
+            if own or len(files) == 1:
+                raise
+            log.warning("%s; passed over", error)
+            continue
+        ids = {name: find(name) for name in {row.recording for row in rows}}
+        ids[""] = own or find(file.stem)
+        for row in rows:
+            if row.end < row.start:
+                raise row.line.error(
+                    f"the turn ends at {row.end:g} s, before its start at {row.start:g} s"
+                )
+            name = ids[row.recording]
+            labelled.setdefault(name, []).append(row._replace(recording=name))
+            if (first := labelled[name][0].line.path) != file:
+                raise SpksegError(f"{first} and {file} both label '{name}'; keep one")
+    return labelled
+
+
+def _read_rows(path: Path) -> list[LabelRow]:
     if path.exists() and not path.is_file():
         raise SpksegError(f"{path}: labels must be in a file or a folder")
     with path.open("rb") as file:
         head = file.read(4096)
     if path.suffix.lower() == ".textgrid" or b"ooTextFile" in head[:80]:
-        yield from read_textgrid(path)
-    elif path.suffix.lower() == ".rttm" or _RTTM_RECORD.search(head):
-        line = Line(path, 0, "")
-        for recording, start, end, label in read_rttm(path):
-            yield LabelRow(line, recording, start, end, tidy_label(label))
-    else:
-        yield from read_label_table(path)
+        return read_textgrid(path)
+    if path.suffix.lower() == ".rttm" or _RTTM_RECORD.search(head):
+        rows = [row._replace(label=tidy_label(row.label)) for row in rttm_rows(path)]
+        require_one_spelling(rows)
+        return rows
+    return read_label_table(path)
 
 
-def _warn_of_missing_roles(rows: list[LabelRow]) -> None:
-    """Among labels with roles, one without is likely to be misspelt."""
-    scored = [row for row in rows if row.end > row.start and row.label not in UNSCORED]
-    strays = [row for row in scored if not role_of(row.label)]
-    if 0 < len(strays) < len(scored):
-        line, *_, label = strays[0]
-        message = "%s: '%s' starts with neither controller nor pilot; turns with no role: %d"
-        log.warning(message, _place_of(label, line), label, len(strays))
-
-
-def _place_of(word: str, line: Line) -> str:
-    """The RTTM reader keeps no line numbers, so the word is looked up when a message needs it."""
-    if line.number:
-        return line.place
-    found = (other for other in read_lines(line.path) if word in other.text.split())
-    return next(found, line).place
-
-
-def _ids_for_file(file: Path) -> Iterator[str]:
-    """The ids that a file may be named after, likeliest first: see `recording_ids`."""
-    yield as_id(file.stem)
-    yield as_id(unquote(file.stem))
+def _names_of(file: Path) -> Iterator[str]:
+    """The names that a file may have after its recording, likeliest first: see `recording_ids`."""
+    yield file.stem
+    yield unquote(file.stem)
     folders = file.absolute().parts[1:-1]
     for depth in range(1, len(folders) + 1):
-        yield as_id("_".join([*folders[-depth:], file.stem]))
-    yield as_id(Path(file.stem).stem)  # tower.wav.txt, tower.corrected.txt
+        yield "_".join([*folders[-depth:], file.stem])
 
 
-def _id_for_cell(cell: str, known: Collection[str]) -> str:
-    """A table may give the audio file's name or path in place of the id."""
-    path = PureWindowsPath(cell)
-    names = [as_id(cell), as_id(f"{path.parent.name}_{path.stem}"), as_id(path.stem)]
-    return next((name for name in names if name in known), names[0])
+def _refuse_misspelt_ids(strangers: list[str], labelled: Mapping[str, Sequence[LabelRow]]) -> None:
+    """Rows under nearly a recording's name, in its file and between its turns, are likely its."""
+    if not strangers:
+        return
+    from difflib import get_close_matches
+
+    def kin(name: str) -> tuple[Path, str]:
+        return labelled[name][0].line.path, re.sub(r"\D", "", name)
+
+    known = defaultdict(list)
+    for name in labelled.keys() - strangers:
+        known[kin(name)].append(name)
+    for name in strangers:
+        for near in get_close_matches(name, known[kin(name)], n=1, cutoff=0.75):
+            own, rest = labelled[name], labelled[near]
+            if len(own) < len(rest) and not any(
+                a.start < b.end and b.start < a.end for a in own for b in rest
+            ):
+                raise own[0].line.error(f"unknown recording '{name}'; did you mean '{near}'?")

@@ -1,8 +1,9 @@
 """RTTM and UEM files."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
+from spkseg.io.labels.names import LabelRow
 from spkseg.io.store.text import read_lines, write_lines
 from spkseg.turns import Span
 
@@ -14,7 +15,10 @@ RECORD_TYPES = {
 
 def read_rttm(path: Path, record: str = "SPEAKER") -> list[Span]:
     """The records of one type, sorted, without those of zero length."""
-    spans = []
+    return sorted(Span(*row[1:]) for row in rttm_rows(path, record))
+
+
+def rttm_rows(path: Path, record: str = "SPEAKER") -> Iterator[LabelRow]:
     for line in read_lines(path):
         kind = line.text.split(maxsplit=1)[0]
         if kind.upper() not in RECORD_TYPES:
@@ -23,9 +27,8 @@ def read_rttm(path: Path, record: str = "SPEAKER") -> list[Span]:
             words = line.fields(f"{record} recording 1 start duration <NA> <NA> label <NA>", 8, 10)
             start = line.seconds_from(words[3], "start")
             duration = line.seconds_from(words[4], "duration")
-            if duration:
-                spans.append(Span(words[1], start, round(start + duration, 6), words[7]))
-    return sorted(spans)
+            if (end := round(start + duration, 6)) > round(start, 6):
+                yield LabelRow(line, words[1], start, end, words[7])
 
 
 def write_rttm(path: Path, spans: Iterable[Span]) -> None:
@@ -38,7 +41,9 @@ def write_rttm(path: Path, spans: Iterable[Span]) -> None:
     )
 
 
-def read_uem(path: Path) -> dict[str, list[tuple[float, float]]]:
+def read_uem(
+    path: Path, find_id: Callable[[str], str] = str
+) -> dict[str, list[tuple[float, float]]]:
     """The stretches to score in each recording."""
     regions: dict[str, list[tuple[float, float]]] = {}
     for line in read_lines(path):
@@ -46,5 +51,5 @@ def read_uem(path: Path) -> dict[str, list[tuple[float, float]]]:
         start, end = line.seconds_from(first, "start"), line.seconds_from(last, "end")
         if end < start:
             raise line.error(f"the region ends at {last}, before its start at {first}")
-        regions.setdefault(recording, []).append((start, end))
+        regions.setdefault(find_id(recording), []).append((start, end))
     return {recording: sorted(regions[recording]) for recording in sorted(regions)}

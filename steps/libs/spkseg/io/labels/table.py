@@ -1,22 +1,17 @@
 """Tables of start, end and label: CSV, TSV and Audacity's label files."""
 
-import codecs
 import csv
-import logging
 import re
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
 from itertools import islice
+from math import isclose
 from pathlib import Path
-from typing import NamedTuple
 
 from spkseg.errors import SpksegError
-from spkseg.io.audio.recordings import as_id
+from spkseg.io.labels.names import LabelRow, joint_label, tidy_label
 from spkseg.io.labels.turn_table import from_cell
-from spkseg.io.store.text import Line, read_text, write_lines
-from spkseg.turns import SPEAKER, UNKNOWN, UNSCORED, Span, role_of
-
-log = logging.getLogger(__name__)
+from spkseg.io.store.text import Line, read_unicode, write_lines
+from spkseg.turns import UNKNOWN, UNSCORED, Span, role_of
 
 COLUMNS = {
     **dict.fromkeys(("recording", "file", "filename", "audio", "uri"), "recording"),
@@ -29,6 +24,11 @@ MAX_TITLE_ROWS = 20
 # A spreadsheet's #REF! or #N/A is no comment: it stands in a row that must not vanish.
 _NO_ROW = re.compile(r'[\s,;|"]*|\s*\\.*|\s*#(?![A-Z/0]+[!?]|N/A).*|;;+[^;]*')
 _TIME = re.compile(r"[-+]?[.,]?\d[\d.,:]*([eE][-+]?\d+)?")
+_SUMMARY = re.compile(
+    r"(\D*[\W_]|sub|grand)?(totals?|average)([\W_]\D*)?"
+    r"|[\W_]*(sums?|avg|mean|median|overall|summe|gesamt)[\W_]*",
+    re.IGNORECASE,
+)
 _CLOCK = re.compile(r"(?:(\d{1,3}):)?(\d{1,4}):([0-5]\d(?:\.\d*)?)")
 
 
@@ -36,49 +36,7 @@ class NotLabelsError(SpksegError):
     """The file holds something else altogether."""
 
 
-class LabelRow(NamedTuple):
-    """A labelled stretch and where it was read. `recording` is empty if the file names none."""
-
-    line: Line
-    recording: str
-    start: float
-    end: float
-    label: str
-
-
-def read_unicode(path: Path) -> str:
-    """Praat and Excel's "Unicode text" write UTF-16, always with a byte order mark."""
-    with path.open("rb") as file:
-        is_wide = file.read(2) in (codecs.BOM_UTF16_BE, codecs.BOM_UTF16_LE)
-    return read_text(path, "utf-16" if is_wide else "utf-8-sig")
-
-
-@lru_cache(1024)
-def tidy_label(text: str) -> str:
-    """One word, with its role in lower case."""
-    label = as_id("_".join(text.split())) or UNKNOWN
-    if label.lower() in UNSCORED:
-        return label.lower()
-    role = role_of(label) or ""
-    return role + label[len(role) :]
-
-
-def joint_label(line: Line, role: str, speaker: str) -> str:
-    """One label for a role and a speaker, such as `pilot_DAL5`. The role decides."""
-    if not role.strip() or not speaker.strip():
-        return tidy_label(role.strip() or speaker)
-    role, speaker = tidy_label(role), tidy_label(speaker)
-    if role in UNSCORED:
-        return role
-    if role.lower() == SPEAKER or role_of(speaker) == role:
-        return speaker
-    if role_of(speaker):
-        log.warning("%s: the role is %s, so the speaker %s is ignored", line.place, role, speaker)
-        return role
-    return f"{role}_{speaker}"
-
-
-def read_label_table(path: Path) -> Iterator[LabelRow]:
+def read_label_table(path: Path) -> list[LabelRow]:
     """Without a header the columns are [recording,] start, end, label."""
     lines = [
         Line(path, number, text)
@@ -86,7 +44,7 @@ def read_label_table(path: Path) -> Iterator[LabelRow]:
         if not _NO_ROW.fullmatch(text)
     ]
     if not lines:
-        return
+        return []
     first, delimiter, header = _layout(lines)
     if len(set(header) - {""}) < len(list(filter(None, header))):
         raise lines[first].error("two columns have the same meaning; remove one")
@@ -97,6 +55,7 @@ def read_label_table(path: Path) -> Iterator[LabelRow]:
     ending = "end" if "end" in header else "duration"
     # In a file that also has decimal points, 1,234 could be over a thousand.
     has_points = any("." in record["start"] + record[ending] for _, record in records)
+    labelled = []
     for line, record in records:
         start, end = (_seconds(line, record[name], name, has_points) for name in ("start", ending))
         if ending == "duration":
@@ -105,14 +64,40 @@ def read_label_table(path: Path) -> Iterator[LabelRow]:
             raise line.error("the recording is missing")
         role, speaker = record.get("role", ""), record.get("speaker", "")
         if "label" in header and "role" not in header:
-            role = record["label"] if role_of(record["label"]) or not speaker else ""
-        yield LabelRow(
-            line, record.get("recording", ""), start, end, joint_label(line, role, speaker)
-        )
+            role = record["label"] if not speaker or _says_role(record["label"]) else ""
+        label = joint_label(line, role, speaker)
+        labelled.append(LabelRow(line, record.get("recording", ""), start, end, label))
+    _refuse_summaries(labelled)
+    return labelled
 
 
 def write_audacity(path: Path, spans: Iterable[Span]) -> None:
     write_lines(path, (f"{span.start:.6f}\t{span.end:.6f}\t{span.label}" for span in spans))
+
+
+def _says_role(cell: str) -> bool:
+    label = tidy_label(cell)
+    return bool(cell) and (label in UNSCORED or role_of(label) is not None)
+
+
+def _refuse_summaries(rows: list[LabelRow]) -> None:
+    """A spreadsheet's totals are known by their label or, in the last row, by their times."""
+    summaries = [row for row in rows if _SUMMARY.fullmatch(row.label)]
+    if len(rows) > 3 and _sums_up(rows[-1], rows[:-1]):
+        summaries.append(rows[-1])
+    for row in summaries:
+        raise row.error("looks like a summary of other rows, not a turn; remove the row")
+
+
+def _sums_up(last: LabelRow, others: list[LabelRow]) -> bool:
+    others = [row for row in others if row.recording == last.recording]
+    if len(others) < 3 or last.label in {row.label for row in others} - {UNKNOWN}:
+        return False
+    starts, ends = [row.start for row in others], [row.end for row in others]
+    is_as_long = isclose(last.end - last.start, sum(ends) - sum(starts), rel_tol=1e-3)
+    if last.start <= min(starts):
+        return is_as_long or last.end >= max(ends)
+    return is_as_long and isclose(last.start, sum(starts), rel_tol=1e-3)
 
 
 def _layout(lines: list[Line]) -> tuple[int, str, list[str]]:
@@ -164,7 +149,7 @@ def _rows(lines: list[Line], delimiter: str) -> Iterator[tuple[Line, list[str]]]
 
 def _column_names(cells: list[str]) -> list[str]:
     """`Start time (s)` is start. Other units are not understood, and so never misread."""
-    words = (re.findall(r"[a-z]+", cell.lower()) for cell in cells)
+    words = (re.findall(r"[^\W_]+", cell.lower()) for cell in cells)
     filler = {"time", "s", "sec", "secs", "seconds", "id", "name"}
     return [COLUMNS.get("".join(w for w in cell if w not in filler), "") for cell in words]
 

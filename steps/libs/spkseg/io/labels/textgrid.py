@@ -1,18 +1,19 @@
-"""Praat TextGrids, in the long and the short text form."""
+"""Praat TextGrids, in the long and the short text form, through praatio."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from spkseg.errors import SpksegError
-from spkseg.io.labels.table import LabelRow, joint_label, read_unicode, tidy_label
-from spkseg.io.store.text import Line, write_lines
+from spkseg.io.labels.names import LabelRow, joint_label, tidy_label
+from spkseg.io.store.text import Line, read_unicode, write_lines
 from spkseg.turns import Span, role_of
 
-# Both forms are the same strings, numbers and flags. All else, such as `xmin =`, is comment.
-_TOKEN = re.compile(r'("(?:[^"]|"")*+"|[-+.\d][^\s"]*+|<\w+>)|![^\n]*|\[[^\]\[\n]*\]|[^\s"=\[]+')
 _LABEL_TIER = re.compile(r"(speaker|label|role)s?( \(\d+\))?", re.IGNORECASE)
+# The counts that a file declares: of its tiers, and then of the intervals or points of each.
+_COUNT = re.compile(r'(?:<exists>|"(?:Interval|Text)Tier"\s+(?:.*\n){3})\D*(\d{1,9})')
+_NEGATIVE_TIME = re.compile(r"xmin ?= ?-[0.]*[1-9]")
 
 
 class Tier(NamedTuple):
@@ -42,47 +43,27 @@ def read_textgrid(path: Path) -> list[LabelRow]:
         speaker = speakers.pop((row.start, row.end), row._replace(label=""))
         rows.append(row._replace(label=joint_label(row.line, row.label, speaker.label)))
     for row in speakers.values():
-        raise row.line.error("the role tier has no interval with the times of this one")
+        raise row.error("has no interval with the same times in the role tier")
     return rows
 
 
 def write_textgrid(path: Path, spans: Sequence[Span], duration: float) -> None:
     """The long form, with one tier, `speaker`. Turns that overlap go to further tiers."""
-    duration = max([duration, 0.001, *(span.end for span in spans)])
-    tiers: list[list[tuple[float, float, str]]] = [[(0.0, 0.0, "")]]
+    from praatio.utilities.textgrid_io import getTextgridAsStr
+
+    lanes: list[list[tuple[float, float, str]]] = [[]]
     for _, start, end, label in sorted(spans):
-        free = next((tier for tier in tiers if tier[-1][1] <= start), None)
+        free = next((lane for lane in lanes if not lane or lane[-1][1] <= start), None)
         if free is None:
-            tiers.append(free := [(0.0, 0.0, "")])
-        free += [(free[-1][1], start, ""), (start, end, label)]
-    lines = ['File type = "ooTextFile"', 'Object class = "TextGrid"', ""]
-    lines += [
-        "xmin = 0",
-        f"xmax = {duration}",
-        "tiers? <exists>",
-        f"size = {len(tiers)}",
-        "item []:",
+            lanes.append(free := [])
+        free.append((start, end, label))
+    extent = {"xmin": 0, "xmax": max([duration, 0.001, *(span.end for span in spans)])}
+    tiers = [
+        {"class": "IntervalTier", "name": f"speaker ({n})" if n > 1 else "speaker", "entries": lane}
+        for n, lane in enumerate(lanes, 1)
     ]
-    for number, tier in enumerate(tiers, 1):
-        name = f"speaker ({number})" if number > 1 else "speaker"
-        intervals = [row for row in [*tier, (tier[-1][1], duration, "")] if row[1] > row[0]]
-        lines += [
-            f"    item [{number}]:",
-            '        class = "IntervalTier"',
-            f'        name = "{name}"',
-            "        xmin = 0",
-            f"        xmax = {duration}",
-            f"        intervals: size = {len(intervals)}",
-        ]
-        for index, (start, end, label) in enumerate(intervals, 1):
-            text = label.replace('"', '""')
-            lines += [
-                f"        intervals [{index}]:",
-                f"            xmin = {start}",
-                f"            xmax = {end}",
-                f'            text = "{text}"',
-            ]
-    write_lines(path, lines)
+    grid = {"tiers": [tier | extent for tier in tiers], **extent}
+    write_lines(path, [getTextgridAsStr(grid, "long_textgrid", includeBlankSpaces=True).rstrip()])
 
 
 def _is_role_tier(tier: Tier) -> bool:
@@ -93,44 +74,30 @@ def _holds_roles(tier: Tier) -> bool:
     return 2 * sum(role_of(row.label) is not None for row in tier.intervals) > len(tier.intervals)
 
 
-def _tokens(path: Path) -> Iterator[Line]:
-    text = read_unicode(path)
-    number, position = 1, 0
-    for match in _TOKEN.finditer(text):
-        if match[1]:
-            number += text.count("\n", position, match.start())
-            position = match.start()
-            yield Line(path, number, match[1])
-    raise SpksegError(f"{path}:{number}: the TextGrid ends too early")
+def _interval_tiers(path: Path) -> list[Tier]:
+    """praatio stops quietly where a file is cut short, and drops minus signs: both are refused."""
+    from praatio.utilities.errors import PraatioException
+    from praatio.utilities.textgrid_io import parseTextgridStr
 
+    text, line = read_unicode(path).strip() + "\n", Line(path, 0, "")
+    refusal = SpksegError(f"{path}: not a whole TextGrid; in Praat, use Save as text file")
+    if not text.startswith('File type = "ooTextFile'):
+        raise refusal
+    try:
+        tiers = parseTextgridStr(text, includeEmptyIntervals=True)["tiers"]
+    except (PraatioException, ValueError, IndexError):
+        raise refusal from None
+    if list(map(int, _COUNT.findall(text))) != [len(tiers), *(len(t["entries"]) for t in tiers)]:
+        raise refusal
+    if _NEGATIVE_TIME.search(text):
+        raise line.error("the TextGrid has times before 0 s")
 
-def _interval_tiers(path: Path) -> Iterator[Tier]:
-    tokens = _tokens(path)
+    def row(start: str, end: str, label: str) -> LabelRow:
+        times = line.seconds_from(start, "xmin"), line.seconds_from(end, "xmax")
+        return LabelRow(line, "", *times, label)
 
-    def string() -> str:
-        token = next(tokens)
-        if not token.text.startswith('"'):
-            raise token.error(f"expected text in quotation marks, found {token.text[:40]}")
-        return token.text[1:-1].replace('""', '"').strip()
-
-    def number(what: str) -> float:
-        token = next(tokens)
-        return token.number_from(token.text[:40], what)
-
-    if not string().startswith("ooTextFile") or string() != "TextGrid":
-        raise SpksegError(f"{path}:1: not a TextGrid; in Praat, use Save as text file")
-    number("xmin"), number("xmax")
-    if next(tokens).text != "<exists>":
-        return
-    for _ in range(int(number("the number of tiers"))):
-        kind, tier = string(), Tier(string(), [])
-        number("xmin"), number("xmax")
-        for _ in range(int(number("the number of intervals"))):
-            if kind != "IntervalTier":
-                number("the time"), string()
-                continue
-            first, last, text = next(tokens), next(tokens), string()
-            if text:
-                times = first.seconds_from(first.text, "xmin"), last.seconds_from(last.text, "xmax")
-                tier.intervals.append(LabelRow(first, "", *times, text))
-        yield tier
+    return [
+        Tier(tier["name"].strip(), [row(*entry) for entry in tier["entries"] if entry.label])
+        for tier in tiers
+        if tier["class"] == "IntervalTier"
+    ]

@@ -1,7 +1,9 @@
 """Line-based text files, as people save them."""
 
+import codecs
 import math
-from collections.abc import Iterable, Iterator, Mapping
+import unicodedata
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,13 +15,15 @@ MAX_SECONDS = 1e7
 
 
 class Line(NamedTuple):
+    """`number` is 0 where the reader of a format keeps none."""
+
     path: Path
     number: int
     text: str
 
     @property
     def place(self) -> str:
-        return f"{self.path}:{self.number}"
+        return f"{self.path}:{self.number}" if self.number else str(self.path)
 
     def error(self, cause: str) -> SpksegError:
         return SpksegError(f"{self.place}: {cause}")
@@ -59,6 +63,24 @@ def read_text(path: Path, encoding: str = "utf-8-sig") -> str:
         raise SpksegError(f"{path}:{number}: not {name} text; save the file as {name}") from None
 
 
+def read_unicode(path: Path) -> str:
+    """Praat and Excel's "Unicode text" write UTF-16, always with a byte order mark."""
+    with path.open("rb") as file:
+        is_wide = file.read(2) in (codecs.BOM_UTF16_BE, codecs.BOM_UTF16_LE)
+    return read_text(path, "utf-16" if is_wide else "utf-8-sig")
+
+
+def composed(text: str) -> str:
+    """Unicode's NFC. Keyboards give that, and macOS gives file names in NFD."""
+    return unicodedata.normalize("NFC", text)
+
+
+def speller(ids: Collection[str]) -> Callable[[str], str]:
+    """Gives a name as `ids` spell it, in NFC or NFD. Ids keep their form: files hold them."""
+    spellings = {composed(name): name for name in ids if not name.isascii()}
+    return lambda name: name if name in ids else spellings.get(composed(name), name)
+
+
 def read_lines(path: Path) -> Iterator[Line]:
     """Stripped lines, without blank ones and comments (# or ;;)."""
     for number, raw in enumerate(read_text(path).split("\n"), 1):
@@ -69,12 +91,15 @@ def read_lines(path: Path) -> Iterator[Line]:
             yield Line(path, number, text)
 
 
-def read_table(path: Path, *, allow_empty: bool = False) -> dict[str, Line]:
-    """A Kaldi table, sorted by key. Each `Line.text` is what follows the key."""
+def read_table(
+    path: Path, ids: Collection[str] = (), *, allow_empty: bool = False
+) -> dict[str, Line]:
+    """A Kaldi table, sorted by key, spelt as in `ids`. Each `Line.text` is what follows the key."""
+    spell = speller(ids)
     table: dict[str, Line] = {}
     for line in read_lines(path):
         key, *rest = line.text.split(maxsplit=1)
-        if key in table:
+        if (key := spell(key)) in table:
             raise line.error(f"duplicate id '{key}', first on line {table[key].number}")
         if not rest and not allow_empty:
             raise line.error(f"nothing follows the id '{key}'")

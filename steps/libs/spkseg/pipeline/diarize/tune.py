@@ -105,7 +105,7 @@ def tune(
             continue
         result = diarize_data(data, config)
         failed |= result.failed
-        scores = score_run(truth, result.turns, result.distances, config)
+        scores = score_run(truth, result.turns, result.distances, config, result.durations)
         if metric == "roles" and not scores.verdicts:
             raise SpksegError("there are no controller and pilot roles to score; use --metric der")
         counts[config] = _counts(scores, metric)
@@ -136,7 +136,8 @@ def _labels_of(data_dir: Path) -> Reference:
         label = role if role in UNSCORED else f"{role}_{data.utt2spk[name]}"
         end = duration_of(data, recording) if end == TO_THE_END else end
         spans.append(Span(recording, start, end, label))
-    return Reference(sorted(spans), None, [span for span in spans if span.label in UNSCORED], [])
+    unscored = [span for span in spans if span.label in UNSCORED]
+    return Reference(data_dir, sorted(spans), None, unscored, [])
 
 
 def _counts(scores: Scores, metric: str) -> dict[str, np.ndarray]:

@@ -17,6 +17,7 @@ from spkseg.io.kaldi.rules import Utterance, data_of_utterances, duration_of, wr
 from spkseg.io.labels.reading import file_stem, read_labels
 from spkseg.io.labels.table import write_audacity
 from spkseg.io.labels.textgrid import write_textgrid
+from spkseg.io.labels.times import require_within
 from spkseg.io.labels.turn_table import as_cell
 from spkseg.io.store.conf import PathLike
 from spkseg.io.store.owned import owned_directory
@@ -96,8 +97,10 @@ def _chosen_spans(source: Path, data: DataDir, role: str) -> list[Span]:
     labelled = read_labels(source, data.recordings, others="refuse")
     if absent := data.recordings.keys() - {span.recording for span in labelled}:
         log.info("%s has no turn for %d recordings, such as '%s'", source, len(absent), min(absent))
+    durations = {name: duration_of(data, name) for name in {span.recording for span in labelled}}
+    require_within(source, labelled, durations)
     for span in labelled:
-        duration = duration_of(data, span.recording)
+        duration = durations[span.recording]
         if span.end > duration + MAX_OVERSHOOT:
             raise SpksegError(
                 f"{source}: the turn at {span.start:g} s ends at {span.end:g} s, "

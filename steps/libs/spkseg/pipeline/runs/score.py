@@ -1,7 +1,7 @@
 """Scoring a system's labels against a reference."""
 
 import logging
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from spkseg.errors import SpksegError
-from spkseg.io.labels.reading import read_labels
+from spkseg.io.labels.reading import id_finder, read_labels
 from spkseg.io.labels.rttm import read_rttm, read_uem
+from spkseg.io.labels.times import require_same_scale, require_within
 from spkseg.io.store.conf import PathLike
 from spkseg.metrics.der import DerConfig, DerTimes, diarization_error, widen_noises
 from spkseg.metrics.roles import Verdict, judge_roles, stray_seconds
-from spkseg.metrics.timeline import by_recording
 from spkseg.options import configure, settings_from
 from spkseg.turns import (
     CONTROLLER,
@@ -24,6 +24,7 @@ from spkseg.turns import (
     Span,
     Turn,
     TurnDistances,
+    by_recording,
     role_of,
     spans_of,
 )
@@ -35,10 +36,14 @@ log = logging.getLogger(__name__)
 
 
 class Reference(NamedTuple):
+    path: Path
     spans: list[Span]
     regions: dict[str, list[tuple[float, float]]] | None
     excluded: list[Span]
     noises: list[Span]
+
+    def require_within(self, durations: Mapping[str, float]) -> None:
+        require_within(self.path, self.spans, durations)
 
 
 @dataclass(frozen=True)
@@ -84,6 +89,8 @@ def score_files(reference: Path, system: Path, uem: Path | None, config: DerConf
             f"{reference} and {system} have no recording in common: their ids are such as "
             f"'{truth.spans[0].recording}' and '{min(labelled)}'"
         )
+    covered = 2 * len(_in_regions(truth.spans, truth.regions or {})) > len(truth.spans)
+    require_same_scale(reference, truth.spans, answers, covered)
     return score_spans(truth, answers, answers, config)
 
 
@@ -94,19 +101,33 @@ def read_reference(
     spans = read_labels(path, recordings, "keep" if whole else "drop")
     if not spans:
         raise SpksegError(f"{path}: the reference has no turns")
-    regions = read_uem(uem) if uem else None
+    ids = {*recordings, *(span.recording for span in spans)}
+    regions = read_uem(uem, id_finder(ids)) if uem else None
     if regions is not None:
-        if outside := sorted({span.recording for span in spans} - set(regions)):
-            log.warning("%s has no region for %s: not scored", uem, ", ".join(outside[:5]))
-        if not (spans := [span for span in spans if span.recording in regions]):
-            raise SpksegError(f"{uem}: none of its recordings is in the reference {path}")
+        if not _in_regions(spans, regions):
+            raise SpksegError(
+                f"{uem}: no turn of {path} lies in its regions; "
+                "the recordings must be the same, and the times in seconds"
+            )
+        if outside := {span.recording for span in spans} - regions.keys():
+            if unknown := regions.keys() - ids:
+                raise SpksegError(
+                    f"{uem}: unknown recording '{min(unknown)}'; '{min(outside)}' has no region"
+                )
+            log.info("%s leaves out %d recordings, such as %s", uem, len(outside), min(outside))
+        spans = [span for span in spans if span.recording in regions]
     excluded, noises = [span for span in spans if span.label in UNSCORED], []
     if path.suffix.lower() == ".rttm" and path.is_file():
-        excluded += read_rttm(path, "NOSCORE")
-        if marked := by_recording(read_rttm(path, "NON-LEX")):
-            words, turns = by_recording(read_rttm(path, "LEXEME")), by_recording(spans)
+        find = id_finder(ids)
+
+        def records(kind: str) -> list[Span]:
+            return [span._replace(recording=find(span.recording)) for span in read_rttm(path, kind)]
+
+        excluded += records("NOSCORE")
+        if marked := by_recording(records("NON-LEX")):
+            words, turns = by_recording(records("LEXEME")), by_recording(spans)
             noises = [n for k in marked for n in widen_noises(marked[k], words[k], turns[k])]
-    return Reference(spans, regions, excluded, noises)
+    return Reference(path, spans, regions, excluded, noises)
 
 
 def score_run(
@@ -114,8 +135,10 @@ def score_run(
     turns: Sequence[Turn],
     distances: Sequence[TurnDistances],
     config: "DiarizeConfig",
+    durations: Mapping[str, float],
 ) -> Scores:
     """A reference of bare roles is compared with our roles, and any other with our speakers."""
+    truth.require_within(durations)
     roles = spans_of(turns, "role")
     only_roles = all(span.label in (*ROLES, *UNSCORED) for span in truth.spans)
     speakers = roles if only_roles else spans_of(turns, "speaker")
@@ -148,6 +171,14 @@ def score_spans(
     has_roles = not roles or any(role_of(span.label) for span in roles)
     verdicts = judge_roles(transmissions, roles) if has_roles else []
     return Scores(config, truth.regions is not None, times, stray, seconds, verdicts)
+
+
+def _in_regions(spans: list[Span], regions: Mapping[str, list[tuple[float, float]]]) -> list[Span]:
+    return [
+        span
+        for span in spans
+        if any(start < span.end and span.start < end for start, end in regions.get(span[0], ()))
+    ]
 
 
 def _centred_in(spans: list[Span], regions: np.ndarray | None) -> list[Span]:
