@@ -8,7 +8,8 @@ fail() { echo "run.sh: error: $*" >&2 && exit 2; }
 
 # check_options: sets `condition_list` from `conditions`, where `all` is the whole grid.
 check_options() {
-  local grid=({10sec4w,1conv4w,3conv4w,8conv4w,3conv2w}-{10sec4w,1conv4w,1conv2w}) condition
+  local grid condition
+  grid=({10sec4w,1conv4w,3conv4w,8conv4w,3conv2w}-{10sec4w,1conv4w,1conv2w})
   read -ra condition_list <<<"${conditions/#all/${grid[*]}}"
   for condition in "${condition_list[@]:-}"; do
     [[ " ${grid[*]} " == *" $condition "* ]] || fail "'$condition' is none of: ${grid[*]}"

@@ -15,6 +15,7 @@ FLAGS = r"(?: +-\w+)* +-[a-zA-Z]*"
 # A pattern for each thing that they lack, with a line that it must catch.
 UNPORTABLE = {
     rf"\b(declare|local|typeset|readonly){FLAGS}[Anglu]": "local -r -A seen",
+    r"\b(declare|local|typeset|readonly) .*=\([^)]": "local grid=({a,b}-c)",
     r"\b(mapfile|readarray|coproc|BASHPID|EPOCH\w+)\b": "mapfile a",
     r"\b(globstar|lastpipe|inherit_errexit)\b": "shopt -s globstar",
     r"\$\{[\w@]+(\[.*?\])?(\^|,|@[A-Za-z])": "echo ${name,,}",
@@ -62,3 +63,13 @@ def test_the_main_recipe_with_no_option_to_hand_on(tower, tmp_path, each_bash):
     exp = tmp_path / "an 'exp' é"
     run(ROOT / "run.sh", "--audio", tower.audio, "--exp", exp, env=each_bash)
     assert (exp / "turns.tsv").read_text() == (tower.out / "turns.tsv").read_text()
+
+
+def test_the_grid_of_conditions_and_outside_scores(tmp_path, each_bash):
+    (tmp_path / "out side/8conv4w-1conv2w").mkdir(parents=True)
+    (tmp_path / "out side/8conv4w-1conv2w/a b").touch()
+    script = """. "$0"; conditions=all stage=1 stop_stage=1 outside='out side'; check_options
+        scores_of 8conv4w-1conv2w s; printf '%s\\n' "${#condition_list[@]}" "${named[@]}" """
+    done = run("bash", "-c", script, ROOT / "local/sre/grid.sh", cwd=tmp_path, env=each_bash)
+    expected = ["15", "mfcc=s/8conv4w-1conv2w/mfcc", "a b=out side/8conv4w-1conv2w/a b"]
+    assert done.stdout.splitlines() == expected
