@@ -10,7 +10,7 @@ import pytest
 from spkseg.errors import SpksegError
 from spkseg.io.kaldi.archives import ScpReader, read_archive, write_archive
 from spkseg.io.store.text import write_table
-from support import run, shared, tool
+from support import ROOT, run, shared, tool
 
 COPIERS = {"ali": "copy-int-vector", "conf": "copy-vector"}
 ARCHIVES = [
@@ -91,6 +91,24 @@ def test_a_bad_entry_is_refused_with_its_line(tmp_path, entry, cause):
     (tmp_path / "scp").write_text(f"a {entries['a']}\nb {entry.format(entries['a'])}\n")
     with pytest.raises(SpksegError, match=f"scp:2: .*{cause}"):
         ScpReader(tmp_path / "scp")["b"]
+
+
+@pytest.mark.parametrize("name", ["kaldi-5.5/mfcc", *(f"kaldi-io-for-python/{n}" for n in COPIERS)])
+def test_an_archive_is_printed_as_kaldi_prints_it(name):
+    path = shared(f"formats/{name}.ark")
+    theirs = run(tool(COPIERS.get(path.stem, "copy-matrix")), f"ark:{path}", "ark,t:-").stdout
+    assert run(ROOT / "utils/print_ark.py", path).stdout.splitlines() == theirs.splitlines()
+
+
+@pytest.mark.parametrize("file", ["x.ark", "x.scp"])
+def test_chosen_keys_are_printed(tmp_path, file):
+    arrays = {"a": np.ones((0, 3)), "b": np.ones(2), "c": np.array([[1e-9, -np.inf], [1e9, 0.1]])}
+    write_table(tmp_path / "x.scp", write_archive(tmp_path / "x.ark", arrays.items()))
+    write_archive(tmp_path / "chosen.ark", [(key, arrays[key]) for key in "ca"])
+    theirs = run(tool("copy-matrix"), f"ark:{tmp_path}/chosen.ark", "ark,t:-").stdout
+    assert run(ROOT / "utils/print_ark.py", tmp_path / file, "c", "a").stdout == theirs
+    refused = run(ROOT / "utils/print_ark.py", tmp_path / file, "a", "d", status=1)
+    assert "no entry has the key 'd'" in refused.stderr and not refused.stdout
 
 
 def size(number):

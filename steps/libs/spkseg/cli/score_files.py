@@ -33,7 +33,7 @@ def speakers_of(names: Sequence[str], path: Path | None) -> np.ndarray:
     """From a table of ids and speakers. Without one, each id is a speaker."""
     if path is None:
         return np.array(names)
-    table = read_table(path)
+    table = read_table(path, set(names))
     if missing := set(names) - table.keys():
         raise SpksegError(f"{path}: no speaker for '{min(missing)}'")
     return np.array([table[name].text for name in names])

@@ -21,7 +21,7 @@ import numpy as np
 
 from spkseg.errors import SpksegError
 from spkseg.io.store.atomic import atomic_write
-from spkseg.io.store.text import Line, read_table, write_table
+from spkseg.io.store.text import Line, composed, read_table, speller, write_table
 
 MAX_KEY_BYTES = 4096
 MAX_DIMENSION = 1 << 28
@@ -109,6 +109,32 @@ def read_archive(path: Path) -> Iterator[tuple[str, np.ndarray]]:
             raise reader.error("expected a key; this is not a Kaldi archive, or it is truncated")
         reader.position = key.end()
         yield key[1].decode(errors="replace"), reader.read_object()
+
+
+def read_entries(path: Path, keys: Sequence[str] = ()) -> Iterator[tuple[str, np.ndarray]]:
+    """The arrays of an scp file or an archive: all, or those of `keys` in that order."""
+    arrays: Mapping[str, np.ndarray]
+    if path.suffix.lower() == ".scp":
+        arrays = ScpReader(path)
+    elif keys:
+        wanted = set(map(composed, keys))
+        arrays = {key: array for key, array in read_archive(path) if composed(key) in wanted}
+    else:
+        return read_archive(path)
+    chosen = list(map(speller(arrays), keys or arrays))
+    if missing := [key for key in chosen if key not in arrays]:
+        raise SpksegError(f"{path}: no entry has the key '{missing[0]}'")
+    return ((key, arrays[key]) for key in chosen)
+
+
+def as_text(array: np.ndarray) -> str:
+    """What follows the key in a text archive, with Kaldi's seven digits."""
+    if array.dtype.kind == "i":
+        return "".join(f"{value} " for value in array.tolist())
+    rows = ["".join(f"{value:.7g} " for value in row) for row in np.atleast_2d(array).tolist()]
+    if array.ndim == 1 or not array.size:
+        return f" [ {''.join(rows)}]"
+    return " [" + "".join(f"\n  {row}" for row in rows) + "]"
 
 
 class ScpReader(Mapping[str, np.ndarray]):

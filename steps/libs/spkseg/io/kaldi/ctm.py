@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from spkseg.errors import SpksegError
 from spkseg.io.kaldi.datadir import TO_THE_END, DataDir
-from spkseg.io.store.text import read_lines, write_lines
+from spkseg.io.store.text import composed, read_lines, speller, write_lines
 
 _SIDES = {"1": "A", "2": "B"}
 
@@ -31,12 +31,13 @@ def read_ctm(path: Path, data: DataDir) -> dict[str, list[Token]]:
     }
     of_utterance: dict[str, list[Token]] = defaultdict(list)
     of_recording: dict[str, list[Token]] = defaultdict(list)
+    spell = speller({*data.utterances, *data.recordings, *(file for file, _ in sides)})
     for line in read_lines(path):
         name, channel, first, length, text, *_ = line.fields(
             "id channel start duration token [confidence]", 5, 8
         )
-        start = line.seconds_from(first, "start")
-        token = Token(start, start + line.seconds_from(length, "duration"), text)
+        name, start = spell(name), line.seconds_from(first, "start")
+        token = Token(start, start + line.seconds_from(length, "duration"), composed(text))
         if recording := sides.get(_side(name, channel)):
             of_recording[recording].append(token)
         elif name in data.utterances:

@@ -19,7 +19,7 @@ from spkseg.io.kaldi.datadir import (
 )
 from spkseg.io.kaldi.rules import MEASURING_RATE, TABLES, kaldi_problems, write_for_kaldi
 from spkseg.io.store.owned import owned_directory
-from spkseg.io.store.text import Line, read_lines, write_lines
+from spkseg.io.store.text import Line, composed, read_lines, speller, write_lines
 from spkseg.progress import progress
 
 log = logging.getLogger(__name__)
@@ -69,7 +69,7 @@ def read_repaired(path: Path) -> DataDir:
         raise SpksegError(f"{path}: no utterance is in all of the tables")
     speakers = utterances
     if "utt2spk" in tables:
-        speakers = {"".join(tables["utt2spk"][key].text.split()[1:2]) for key in utterances}
+        speakers = {composed("".join(tables["utt2spk"][u].text.split()[1:2])) for u in utterances}
     with TemporaryDirectory() as folder:
         for name, rows in tables.items():
             is_by_utterance = name in (*UTTERANCE_TABLES, "segments", "utt2spk")
@@ -84,7 +84,8 @@ def read_repaired(path: Path) -> DataDir:
 
 def read_ids(path: Path, known: Collection[str], what: str) -> set[str]:
     """The first word of each line, so that a table serves as a list."""
-    lines = {line.text.split()[0]: line for line in read_lines(path)}
+    spell = speller(known)
+    lines = {spell(line.text.split()[0]): line for line in read_lines(path)}
     for name, line in lines.items():
         if name not in known:
             raise line.error(f"unknown {what} '{name}'")
@@ -123,7 +124,7 @@ def groups_of(data: DataDir, by: str) -> list[list[str]]:
 def _read_rows(path: Path) -> dict[str, Line]:
     rows: dict[str, Line] = {}
     for line in read_lines(path):
-        key = line.text.split()[0]
+        key = composed(line.text.split()[0])
         if rows.setdefault(key, line).text.split() != line.text.split():
             raise line.error(f"'{key}' has another value on line {rows[key].number}; remove one")
     return rows
@@ -132,7 +133,7 @@ def _read_rows(path: Path) -> dict[str, Line]:
 def _inverted(spk2utt: Mapping[str, Line]) -> dict[str, Line]:
     utt2spk: dict[str, Line] = {}
     for speaker, line in spk2utt.items():
-        for name in line.text.split()[1:]:
+        for name in composed(line.text).split()[1:]:
             if name in utt2spk:
                 raise line.error(f"utterance '{name}' is listed twice")
             utt2spk[name] = Line(line.path, len(utt2spk) + 1, f"{name} {speaker}")
@@ -142,7 +143,7 @@ def _inverted(spk2utt: Mapping[str, Line]) -> dict[str, Line]:
 def _is_usable(segment: Line, recordings: Collection[str]) -> bool:
     _, recording, first, last = segment.fields("utterance recording start end", 4)
     start, end = segment.number_from(first, "start"), segment.number_from(last, "end")
-    return recording in recordings and (end > start or end == TO_THE_END)
+    return composed(recording) in recordings and (end > start or end == TO_THE_END)
 
 
 def _write_kept(path: Path, rows: Mapping[str, Line], keys: Collection[str]) -> None:

@@ -14,7 +14,7 @@ import numpy as np
 from spkseg.errors import SpksegError
 from spkseg.io.audio.reading import MAX_HOURS, count_channels, cut_spans, stream_audio
 from spkseg.io.audio.source import AudioError, AudioSource
-from spkseg.io.store.text import Line, read_table, write_table
+from spkseg.io.store.text import Line, read_table, speller, write_table
 
 TO_THE_END = -1.0
 MAX_OVERSHOOT = 0.5
@@ -125,19 +125,19 @@ def cut_utterances(
 
 
 def read_segments(path: Path, recordings: Collection[str]) -> dict[str, Segment]:
-    segments = {}
+    segments, spell = {}, speller(recordings)
     for name, line in read_table(path).items():
         words = line.text.split()
         if len(words) != 3:
             raise line.error(
                 f"expected 'utterance recording start end', found {len(words) + 1} fields"
             )
-        if words[0] not in recordings:
-            raise line.error(f"unknown recording '{words[0]}'")
+        if (recording := spell(words[0])) not in recordings:
+            raise line.error(f"unknown recording '{recording}'")
         start, end = line.seconds_from(words[1], "start"), line.number_from(words[2], "end")
         if end != TO_THE_END and line.seconds_from(words[2], "end") <= start:
             raise line.error(f"the segment ends at {words[2]}, not after its start at {words[1]}")
-        segments[name] = Segment(words[0], start, end)
+        segments[name] = Segment(recording, start, end)
     return segments
 
 
@@ -196,11 +196,11 @@ def _keys_by_table(
 
 
 def _read_values(path: Path, keys: Collection[str]) -> dict[str, str]:
-    values = {}
-    for key, line in read_table(path, allow_empty=path.name == "text").items():
+    values, spell = {}, speller()
+    for key, line in read_table(path, keys, allow_empty=path.name == "text").items():
         if key not in keys:
             raise line.error(f"'{key}' is not an id in this data directory")
-        value = line.text if path.suffix == ".scp" else " ".join(line.text.split())
+        value = line.text if path.suffix == ".scp" else spell(" ".join(line.text.split()))
         if path.name == "spk2gender":
             if value.lower() not in _GENDERS:
                 raise line.error(f"the gender must be m or f, not '{value}'")

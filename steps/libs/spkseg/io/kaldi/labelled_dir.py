@@ -20,7 +20,7 @@ def read_labelled_dir(path: Path) -> DataDir:
     roles = {name: role_of(speaker) or SPEAKER for name, speaker in data.utt2spk.items()}
     if "utt2role" in data.tables:
         known = (*ROLES, SPEAKER, *UNSCORED)
-        for name, line in read_table(path / "utt2role").items():
+        for name, line in read_table(path / "utt2role", roles).items():
             if line.text.lower() not in known:
                 raise line.error(f"the role must be one of {', '.join(known)}, not '{line.text}'")
             roles[name] = line.text.lower()

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spkseg.errors import SpksegError
-from spkseg.io.store.text import Line, read_lines, write_lines
+from spkseg.io.store.text import Line, read_lines, speller, write_lines
 
 Pair = tuple[str, str]
 _LABELS = {"target": True, "nontarget": False}
@@ -42,17 +42,17 @@ def read_key(path: Path) -> tuple[list[Pair], np.ndarray]:
     return pairs, is_target
 
 
-def read_scores(path: Path) -> dict[Pair, float]:
-    """A score of `nan` means that the system cannot say."""
+def read_scores(path: Path, pairs: Sequence[Pair] = ()) -> dict[Pair, float]:
+    """A score of `nan` means that the system cannot say. Ids are spelt as in `pairs`."""
     return {
         pair: math.nan if word.lower() == "nan" else line.number_from(word, "the score")
-        for pair, word, line in _rows(path, "model test score", 3)
+        for pair, word, line in _rows(path, "model test score", 3, pairs)
     }
 
 
 def scores_for(pairs: Sequence[Pair], path: Path) -> np.ndarray:
     """The scores of these trials, joined by key. The file may hold others too."""
-    scores = read_scores(path)
+    scores = read_scores(path, pairs)
     if missing := [pair for pair in pairs if pair not in scores]:
         raise SpksegError(
             f"{path}: no score for {len(missing)} of {len(pairs)} trials, "
@@ -66,10 +66,14 @@ def write_scores(path: Path, pairs: Sequence[Pair], scores: np.ndarray) -> None:
     write_lines(path, (f"{model} {test} {score:.5f}" for (model, test), score in rows))
 
 
-def _rows(path: Path, layout: str, least: int) -> Iterator[tuple[Pair, str, Line]]:
+def _rows(
+    path: Path, layout: str, least: int, known: Sequence[Pair] = ()
+) -> Iterator[tuple[Pair, str, Line]]:
     seen: dict[Pair, int] = {}
+    spell_model, spell_test = (speller({pair[n] for pair in known}) for n in (0, 1))
     for line in read_lines(path):
         model, test, *rest = line.fields(layout, least, 3)
+        model, test = spell_model(model), spell_test(test)
         first = seen.setdefault((model, test), line.number)
         if first != line.number:
             raise line.error(f"duplicate trial '{model} {test}', first on line {first}")

@@ -75,10 +75,17 @@ def composed(text: str) -> str:
     return unicodedata.normalize("NFC", text)
 
 
-def speller(ids: Collection[str]) -> Callable[[str], str]:
-    """Gives a name as `ids` spell it, in NFC or NFD. Ids keep their form: files hold them."""
+def speller(ids: Collection[str] = ()) -> Callable[[str], str]:
+    """Gives a name in the Unicode form that it has in `ids`, or else had when first given.
+
+    Ids are never normalised, since experiment folders and users' own files hold them.
+    """
     spellings = {composed(name): name for name in ids if not name.isascii()}
-    return lambda name: name if name in ids else spellings.get(composed(name), name)
+
+    def spell(name: str) -> str:
+        return name if name.isascii() or name in ids else spellings.setdefault(composed(name), name)
+
+    return spell
 
 
 def read_lines(path: Path) -> Iterator[Line]:
@@ -95,7 +102,7 @@ def read_table(
     path: Path, ids: Collection[str] = (), *, allow_empty: bool = False
 ) -> dict[str, Line]:
     """A Kaldi table, sorted by key, spelt as in `ids`. Each `Line.text` is what follows the key."""
-    spell = speller(ids)
+    spell = speller(ids) if ids else str
     table: dict[str, Line] = {}
     for line in read_lines(path):
         key, *rest = line.text.split(maxsplit=1)

@@ -16,6 +16,7 @@ from spkseg.diarization.system import Knowledge, fit_block
 from spkseg.diarization.transmissions import Labelling, Transmission
 from spkseg.errors import SpksegError
 from spkseg.io.kaldi.datadir import DataDir
+from spkseg.io.store.text import speller
 from spkseg.pipeline.diarize.settings import ClusterConfig, DiarizeConfig
 from spkseg.turns import CONTROLLER, PILOT, SPEAKER, Turn, TurnDistances
 
@@ -40,7 +41,8 @@ def controller_times(data: DataDir, config: ClusterConfig) -> list[tuple[str, fl
     times = []
     for entry in filter(None, map(str.strip, config.controller_at.split(","))):
         recording, _, seconds = entry.rpartition(":")
-        recording = recording or (min(data.recordings) if len(data.recordings) == 1 else "")
+        only = min(data.recordings) if len(data.recordings) == 1 else ""
+        recording = speller(data.recordings)(recording) or only
         if recording not in data.recordings or not seconds.replace(".", "", 1).isdecimal():
             raise SpksegError(
                 f"controller-at '{entry}': expected SECONDS for a single recording, or "

@@ -63,7 +63,7 @@ def _session_of(name: str, data: DataDir) -> str:
 
 
 def _table_for(path: Path, data: DataDir) -> dict[str, Line]:
-    table = read_table(path)
+    table = read_table(path, data.utterances)
     if missing := data.utterances.keys() - table.keys():
         raise SpksegError(f"{path}: no row for utterance '{min(missing)}'")
     return table

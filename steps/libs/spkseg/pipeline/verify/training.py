@@ -14,6 +14,7 @@ from spkseg.io.kaldi.diag_gmm import read_diag_gmm
 from spkseg.io.labels.rttm import read_rttm
 from spkseg.io.store.conf import PathLike, call_settings
 from spkseg.io.store.owned import owned_directory
+from spkseg.io.store.text import speller
 from spkseg.jobs.work import Work, temporary_work
 from spkseg.kernels.threads import one_blas_thread
 from spkseg.metrics.detection import measure
@@ -173,8 +174,9 @@ def _with_speech(common: CommonModels, sides: Mapping[str, Side], folder: Path) 
 def _speech_spans(path: Path, data: DataDir) -> dict[str, np.ndarray]:
     """For utterances of the labelled recordings: rows of start and end, from their own start."""
     by_recording: dict[str, list[tuple[float, float]]] = {}
-    for recording, start, end, _ in read_rttm(path):
-        if recording not in data.recordings:
+    spell = speller(data.recordings)
+    for name, start, end, _ in read_rttm(path):
+        if (recording := spell(name)) not in data.recordings:
             raise SpksegError(f"{path}: '{recording}' is not a recording of the data directory")
         by_recording.setdefault(recording, []).append((start, end))
     if not by_recording:

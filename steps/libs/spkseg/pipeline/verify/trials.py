@@ -12,7 +12,7 @@ from spkseg.errors import SpksegError
 from spkseg.io.kaldi.datadir import SPEAKER_TABLES, UTTERANCE_TABLES, read_data_dir
 from spkseg.io.kaldi.trials import Pair, Trials, read_trials, write_scores
 from spkseg.io.store.conf import PathLike, call_settings
-from spkseg.io.store.text import write_table
+from spkseg.io.store.text import speller, write_table
 from spkseg.jobs.work import Work, temporary_work
 from spkseg.kernels.threads import one_blas_thread, parallel_map
 from spkseg.options import configure, group, option, settings_from, values_of
@@ -142,17 +142,18 @@ def _load_sides(
 ) -> tuple[dict[str, list[Side]], dict[str, Side]]:
     """The prepared sides of each speaker, and each test. Whatever cannot be scored is refused."""
     enroll, test = read_data_dir(inputs.enroll), read_data_dir(inputs.test)
+    model_id, test_id = speller(enroll.spk2utt), speller(test.utterances)
     missing: dict[str, str] = {}
     for (speaker, utterance), line in zip(trials.pairs, trials.lines, strict=True):
-        if speaker not in enroll.spk2utt:
+        if model_id(speaker) not in enroll.spk2utt:
             missing.setdefault(f"no speaker '{speaker}' in {inputs.enroll}", line.place)
-        if utterance not in test.utterances:
+        if test_id(utterance) not in test.utterances:
             missing.setdefault(f"no utterance '{utterance}' in {inputs.test}", line.place)
     refuse_all("unknown ids", [f"{place}: {fault}" for fault, place in missing.items()])
     models, tested = (sorted(set(names)) for names in zip(*trials.pairs, strict=True))
-    enrolled = [name for speaker in models for name in enroll.spk2utt[speaker]]
+    enrolled = [name for speaker in models for name in enroll.spk2utt[model_id(speaker)]]
     found, silent = [], []
-    for part, data, names in ("enroll", enroll, enrolled), ("test", test, tested):
+    for part, data, names in ("enroll", enroll, enrolled), ("test", test, [*map(test_id, tested)]):
         folder = getattr(inputs, part)
         sides = load_sides(folder, data, model.config, work, names, config.is_summed(part))
         # Hangover would join the turns of a summed call.
@@ -160,7 +161,8 @@ def _load_sides(
         found.append(prepared(common, sides))
         silent += [f"{folder}: {name}" for name, side in found[-1].items() if not side.frames]
     refuse_all("utterances without speech", silent)
-    return {name: [found[0][u] for u in enroll.spk2utt[name]] for name in models}, found[1]
+    speakers = {name: [found[0][u] for u in enroll.spk2utt[model_id(name)]] for name in models}
+    return speakers, {name: found[1][test_id(name)] for name in tested}
 
 
 def _score(
