@@ -15,6 +15,8 @@ SPEAKER = "speaker"
 UNKNOWN = "unknown"
 MIXED = "mixed"
 UNSCORED = (UNKNOWN, MIXED)
+# All that a table's column of roles may hold.
+ROLE_LABELS = (*ROLES, SPEAKER, *UNSCORED)
 
 
 class Span(NamedTuple):

@@ -8,7 +8,7 @@ from spkseg import SpksegError, Turn
 from spkseg.io.labels.reading import file_stem, read_labels
 from spkseg.io.labels.table import write_audacity
 from spkseg.io.labels.textgrid import write_textgrid
-from spkseg.io.labels.turn_table import write_turns
+from spkseg.io.labels.turn_table import read_turns, write_turns
 from spkseg.turns import Span
 from support import shared
 
@@ -205,6 +205,20 @@ def test_other_recordings_are_dropped_only_if_no_name_can_be_wrong(tmp_path):
 def test_our_turn_table(tmp_path):
     write_turns(tmp_path / "turns.tsv", [Turn("=1+1", 1, 2, "pilot", "pilot2", 0.5)])
     assert read_labels(tmp_path / "turns.tsv") == [Span("=1+1", 1, 2, "pilot2")]
+
+
+def test_our_turn_table_as_a_spreadsheet_saves_it(tmp_path):
+    path, turn = tmp_path / "turns.tsv", Turn('"a', 1, 2, "pilot", "=Ann_Lee", 0.5)
+    write_turns(path, [turn])
+    assert read_turns(path) == [turn]
+    text = 'End\tNote\tStart\t"Role"\tSpeaker\tRecording\tConfidence\n'
+    text += """2\tok\t1\t"Pilot."\t=Ann Lee\t"'""a"\t0.5\n"""
+    for saved in (text, text.replace("ok", "")):
+        path.write_text(saved)
+        assert read_turns(path) == [turn]
+    path.write_text(text.replace("Pilot.", "piolt"))
+    with pytest.raises(SpksegError, match=":2: the role must be"):
+        read_turns(path)
 
 
 def test_a_folder_is_matched_to_recordings_by_name(tmp_path, caplog):

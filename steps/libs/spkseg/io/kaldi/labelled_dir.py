@@ -6,7 +6,7 @@ from pathlib import Path
 from spkseg.errors import SpksegError
 from spkseg.io.kaldi.datadir import DataDir, read_data_dir
 from spkseg.io.store.text import read_table
-from spkseg.turns import ROLES, SPEAKER, UNSCORED, role_of
+from spkseg.turns import ROLE_LABELS, SPEAKER, role_of
 
 
 def read_labelled_dir(path: Path) -> DataDir:
@@ -19,9 +19,8 @@ def read_labelled_dir(path: Path) -> DataDir:
         raise SpksegError(f"{path}: not a labelled data directory: it has no utt2spk")
     roles = {name: role_of(speaker) or SPEAKER for name, speaker in data.utt2spk.items()}
     if "utt2role" in data.tables:
-        known = (*ROLES, SPEAKER, *UNSCORED)
         for name, line in read_table(path / "utt2role", roles).items():
-            if line.text.lower() not in known:
-                raise line.error(f"the role must be one of {', '.join(known)}, not '{line.text}'")
-            roles[name] = line.text.lower()
+            if (role := line.text.lower()) not in ROLE_LABELS:
+                raise line.error(f"the role must be one of {', '.join(ROLE_LABELS)}, not '{role}'")
+            roles[name] = role
     return replace(data, tables={**data.tables, "utt2role": roles})

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from spkseg.io.labels.names import LabelRow
-from spkseg.io.store.text import read_lines, write_lines
+from spkseg.io.store.text import read_lines, speller, write_lines
 from spkseg.turns import Span
 
 RECORD_TYPES = {
@@ -19,6 +19,7 @@ def read_rttm(path: Path, record: str = "SPEAKER") -> list[Span]:
 
 
 def rttm_rows(path: Path, record: str = "SPEAKER") -> Iterator[LabelRow]:
+    spell = speller()
     for line in read_lines(path):
         kind = line.text.split(maxsplit=1)[0]
         if kind.upper() not in RECORD_TYPES:
@@ -28,7 +29,7 @@ def rttm_rows(path: Path, record: str = "SPEAKER") -> Iterator[LabelRow]:
             start = line.seconds_from(words[3], "start")
             duration = line.seconds_from(words[4], "duration")
             if (end := round(start + duration, 6)) > round(start, 6):
-                yield LabelRow(line, words[1], start, end, words[7])
+                yield LabelRow(line, spell(words[1]), start, end, spell(words[7]))
 
 
 def write_rttm(path: Path, spans: Iterable[Span]) -> None:

@@ -99,8 +99,8 @@ def read_reference(
 ) -> Reference:
     """With `whole`, labels of other recordings stay, to be counted as missed."""
     spans = read_labels(path, recordings, "keep" if whole else "drop")
-    if not spans:
-        raise SpksegError(f"{path}: the reference has no turns")
+    if all(span.label in UNSCORED for span in spans):
+        raise SpksegError(f"{path}: the reference has no turns with a role or a speaker")
     ids = {*recordings, *(span.recording for span in spans)}
     regions = read_uem(uem, id_finder(ids)) if uem else None
     if regions is not None:
