@@ -8,7 +8,7 @@ from spkseg.cli.program import run
 from spkseg.cli.stage import experiment_from, step_parser
 from spkseg.io.store.stamp import digest
 from spkseg.pipeline.diarize.in_memory import check_before_start
-from spkseg.pipeline.diarize.inputs import gather_input, note_channels
+from spkseg.pipeline.diarize.inputs import gather_input
 
 
 def main() -> None:
@@ -25,7 +25,6 @@ def main() -> None:
     if args.check:
         experiment.require_input(data)
     else:
-        note_channels(data)
         with experiment.claimed():
             experiment.write_input(data)
     print(digest(experiment.input_stamp(data)))

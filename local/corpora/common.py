@@ -8,8 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from spkseg.errors import SpksegError
-from spkseg.io.audio.reading import AUDIO_SUFFIXES
-from spkseg.io.audio.recordings import find_files, recording_ids
+from spkseg.io.audio.recordings import AUDIO_SUFFIXES, find_files, recording_ids
 from spkseg.io.audio.source import AudioError, AudioSource
 from spkseg.io.kaldi.datadir import DataDir
 from spkseg.io.kaldi.rules import Utterance, data_of_utterances, duration_of, write_for_kaldi

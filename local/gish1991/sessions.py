@@ -66,7 +66,7 @@ def hear(
 ) -> list[Heard]:
     return [
         Heard(name, len(samples) / MFCC.rate, paper_features(alter(samples)))
-        for name, samples in data.utterance_audio(recording, MFCC.rate)
+        for name, samples in data.utterance_audio(recording, MFCC.rate, one_signal=True)
     ]
 
 

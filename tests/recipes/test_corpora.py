@@ -4,6 +4,7 @@ import csv
 import random
 from contextlib import suppress
 
+import numpy as np
 import pytest
 
 from corpora import atc0, atco2, own, uwb_atcc
@@ -52,7 +53,10 @@ def make_atc0(root, audio):
         pieces(audio, 12), ("bos", "dca"), ("sph", "wav"), strict=True
     ):
         folder = root / f"atc0_{site}/data"
-        save(folder / f"audio/{site}_1.{suffix}", sphere(samples))
+        tape = sphere(samples)
+        if site == "dca":  # these state the wrong byte order
+            tape = tape[:1024] + np.frombuffer(tape[1024:], "<i2").byteswap().tobytes()
+        save(folder / f"audio/{site}_1.{suffix}", tape)
         text = '((TAPE-HEADER "Tape 1 (side A; \\"final\\""))\n'
         for number, (start, end, label) in enumerate(turns):
             talker = (
@@ -134,6 +138,8 @@ def test_atc0(audio, tmp_path):
     truth, _ = run_recipe("atc0", make_atc0, audio, tmp_path, 0, "--report", "false")
     assert {"bos_1_F1_1", "dca_1_DR_2", "bos_1_N1"} <= truth.spk2utt.keys()
     assert set(truth.tables["text"].values()) == {"WE'LL HOLD [SHORT_PAUSE]"}
+    for source, (samples, _) in zip(truth.recordings.values(), pieces(audio, 12), strict=True):
+        assert np.abs(read_audio(source, 8000) - samples.clip(-32768, 32767)).max() <= 1
     assert not (tmp_path / "exp/atc0/report.html").exists()
 
 

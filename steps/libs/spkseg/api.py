@@ -11,7 +11,7 @@ from spkseg.io.store.conf import PathLike, call_settings
 from spkseg.kernels.threads import one_blas_thread
 from spkseg.pipeline.diarize.experiment import Experiment
 from spkseg.pipeline.diarize.in_memory import Diarization, check_before_start, diarize_data
-from spkseg.pipeline.diarize.inputs import gather_input, note_channels
+from spkseg.pipeline.diarize.inputs import gather_input
 from spkseg.pipeline.diarize.settings import DiarizeConfig, build_config
 from spkseg.report.outputs import write_outputs
 
@@ -50,7 +50,6 @@ def diarize_files(
 ) -> Diarization:
     data = gather_input(audio, data_dir, segments, config.input, out)
     truth = check_before_start(data, config, reference, uem)
-    note_channels(data)
     experiment = Experiment(out, config) if out else None
     if experiment:
         experiment.protect(data, data_dir, segments, reference, uem)

@@ -108,7 +108,10 @@ def test_a_folder_of_mixed_formats_rates_and_cases(tower, tmp_path):
 def test_the_choice_of_channel_is_logged_and_kept_between_stages(tower, tmp_path):
     write_wav(tmp_path / "a.wav", np.c_[tower.samples[::-1], tower.samples], RATE)
     inputs = ["--audio", tmp_path / "a.wav"]
-    assert "a has 2 channels: mixing them" in run_steps(tmp_path / "exp", inputs, last=1).stderr
+    assert (
+        "a-ch2 has 2 channels: reading channel 2"
+        in run_steps(tmp_path / "exp", inputs, last=1).stderr
+    )
     said = run_steps(tmp_path / "exp", inputs, "--channel=2", last=1).stderr
     assert "a has 2 channels: reading channel 2" in said
     run_steps(tmp_path / "exp", [], "--channel=2", "--report=false", first=2)

@@ -1,11 +1,12 @@
 """Decoding audio to mono float32 on the 16-bit scale, as Kaldi sees it."""
 
-import logging
+import os
 import subprocess
 import wave
 from collections import deque
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 from stat import S_ISREG
@@ -14,33 +15,32 @@ from typing import IO
 
 import numpy as np
 
-from spkseg.io.audio.headers import WavLayout, wav_layout
-from spkseg.io.audio.source import BLOCK_SAMPLES, MIX, AudioError, AudioSource, Block, OpenAudio
+from spkseg.io.audio.envelopes import Envelopes, distinct_signals
+from spkseg.io.audio.headers import joined_files, wav_layout
+from spkseg.io.audio.pcm import pcm16_blocks
+from spkseg.io.audio.source import MIX, AudioError, AudioSource, Block, Extent, OpenAudio
 from spkseg.io.store.atomic import atomic_write
 
-log = logging.getLogger(__name__)
-
-AUDIO_SUFFIXES = (".wav", ".flac", ".mp3", ".opus", ".ogg", ".m4a", ".aac", ".sph")
 MAX_HOURS = 100
 MAX_CHANNELS = 64
 MIN_RATE, MAX_RATE = 1000, 768_000
+HEADER_BYTES = 1 << 16
+CHOOSE = "pick one with reco2channel, or mix them with a command in wav.scp"
 
 
-def stream_audio(source: AudioSource, rate: int) -> Iterator[np.ndarray]:
-    """Consecutive blocks of a recording, resampled to `rate`."""
-    samples = 0
-    with open_audio(source) as audio:
-        for native_rate, blocks in groupby(audio.blocks, lambda block: block.rate):
-            mono: Iterator[np.ndarray] = (_to_mono(block.samples, source) for block in blocks)
-            if native_rate != rate:
-                from spkseg.io.audio.ffmpeg import resample
+def stream_audio(source: AudioSource, rate: int, one_signal: bool = False) -> Iterator[np.ndarray]:
+    """Consecutive blocks of a recording, resampled to `rate`.
 
-                mono = resample(mono, native_rate, rate)
-            for block in mono:
-                samples += len(block)
-                if samples > MAX_HOURS * 3600 * rate:
-                    raise AudioError(f"{source.location}: longer than the limit of {MAX_HOURS} h")
-                yield block
+    With `one_signal`, a mix of unrelated channels is an error, raised after the last block.
+    """
+    for native_rate, blocks in groupby(_mono_blocks(source, one_signal), lambda block: block.rate):
+        mono = (block.samples[0] for block in blocks)
+        if native_rate == rate:
+            yield from mono
+        else:
+            from spkseg.io.audio.ffmpeg import resample
+
+            yield from resample(mono, native_rate, rate)
 
 
 def read_audio(source: AudioSource | Path, rate: int) -> np.ndarray:
@@ -50,29 +50,32 @@ def read_audio(source: AudioSource | Path, rate: int) -> np.ndarray:
     return np.concatenate([np.zeros(0, np.float32), *stream_audio(source, rate)])
 
 
-def count_channels(source: AudioSource) -> int:
-    with open_audio(source) as audio:
-        return audio.channels
-
-
-@contextmanager
-def open_audio(source: AudioSource) -> Iterator[OpenAudio]:
-    name = source.location
-    try:
-        if not source.is_command and not S_ISREG(Path(name).stat().st_mode):
-            raise AudioError(f"{name}: not a regular file; a command can be listed in wav.scp")
+def read_header(source: AudioSource) -> OpenAudio:
+    """It is closed, so it gives no blocks. A command is stopped early where that is enough."""
+    if source.is_command:
+        start = f"{{ ({source.location}\n) || true; }} | head -c {HEADER_BYTES}"
         with (
-            _command_output(name) if source.is_command else Path(name).open("rb") as file,
-            _decoder(file, source) as audio,
+            suppress(AudioError),
+            _bytes_of(replace(source, location=start)) as file,
+            _decoder(file) as audio,
         ):
-            if not (0 < audio.channels <= MAX_CHANNELS and MIN_RATE <= audio.rate <= MAX_RATE):
-                raise AudioError(
-                    f"{name}: it claims {audio.channels} channels at {audio.rate} Hz; the limits "
-                    f"are {MAX_CHANNELS} channels and {MIN_RATE} to {MAX_RATE} Hz"
-                )
-            yield audio
-    except OSError as error:
-        raise AudioError(f"{name}: {error.strerror}") from None
+            return audio
+    with _bytes_of(source) as file, _decoder(file) as audio:
+        return audio
+
+
+def read_envelopes(source: AudioSource) -> list[np.ndarray]:
+    """The envelope of each channel of each track."""
+    found: list[np.ndarray] = []
+    with _bytes_of(source) as file:
+        with _decoder(file) as audio:
+            tracks = len(audio.tracks)
+        for track in range(tracks):
+            envelopes = Envelopes()
+            for block in _track_blocks(replace(file, is_quiet=True), track):
+                envelopes.add(block)
+            found += envelopes.of_channels()
+    return found
 
 
 def cut_spans(
@@ -125,34 +128,88 @@ def _command_output(command: str) -> Iterator[IO[bytes]]:
         yield output
 
 
-def _decoder(file: IO[bytes], source: AudioSource) -> AbstractContextManager[OpenAudio]:
-    wav = wav_layout(file)
-    wrong_length = wav is not None and wav.length_is_wrong
-    if wrong_length and not source.is_command:  # a program writing to a pipe cannot know it
-        log.warning("%s: the WAV header has a wrong length; reading to the end", source.location)
-    # FFmpeg would search such a file for hidden streams, for longer than it takes to read it.
-    if wav and wav.is_pcm16:
-        return nullcontext(OpenAudio(wav.channels, wav.rate, _pcm16_blocks(file, wav)))
-    from spkseg.io.audio.ffmpeg import open_with_ffmpeg
-
-    return open_with_ffmpeg(file, source.location, wrong_length)
-
-
-def _pcm16_blocks(file: IO[bytes], wav: WavLayout) -> Iterator[Block]:
-    step = 2 * wav.channels * BLOCK_SAMPLES
-    file.seek(wav.first_byte)
-    for first in range(wav.first_byte, wav.stop_byte, step):
-        data = file.read(min(step, wav.stop_byte - first))
-        if count := len(data) // (2 * wav.channels):
-            rows = np.frombuffer(data, "<i2", count * wav.channels).reshape(count, -1)
-            yield Block(wav.rate, rows.T.astype(np.float32, order="C"))
+@contextmanager
+def _bytes_of(source: AudioSource) -> Iterator[Extent]:
+    name = source.location
+    try:
+        if not source.is_command and not S_ISREG(Path(name).stat().st_mode):
+            raise AudioError(f"{name}: not a regular file; a command can be listed in wav.scp")
+        with _command_output(name) if source.is_command else Path(name).open("rb", 0) as file:
+            yield Extent(name, file.fileno(), 0, file.seek(0, os.SEEK_END), source.is_command)
+    except OSError as error:
+        raise AudioError(f"{name}: {error.strerror}") from None
 
 
-def _to_mono(channels: np.ndarray, source: AudioSource) -> np.ndarray:
-    if source.channel > len(channels):
-        raise AudioError(f"{source.location}: no channel {source.channel}; it has {len(channels)}")
-    if source.channel != MIX or len(channels) == 1:
-        return np.ascontiguousarray(channels[max(source.channel - 1, 0)])
+@contextmanager
+def _decoder(file: Extent) -> Iterator[OpenAudio]:
+    opened: AbstractContextManager[OpenAudio]
+    # FFmpeg would search plain WAV for hidden streams, for longer than it takes to read it.
+    if (wav := wav_layout(file)) and wav.is_pcm16:
+        encoding = f"WAV from byte {wav.first_byte}"
+        plain = OpenAudio((wav.channels,), wav.rate, encoding, lambda _: pcm16_blocks(file, wav))
+        opened = nullcontext(plain)
+    else:
+        from spkseg.io.audio.ffmpeg import open_with_ffmpeg
+
+        opened = open_with_ffmpeg(file, wav)
+    with opened as audio:
+        _require_limits(file, sum(audio.tracks), audio.rate)
+        yield audio
+
+
+def _require_limits(file: Extent, channels: int, rate: int) -> None:
+    if not (0 < channels <= MAX_CHANNELS and MIN_RATE <= rate <= MAX_RATE):
+        raise file.error(
+            f"it claims {channels} channels at {rate} Hz; the limits "
+            f"are {MAX_CHANNELS} channels and {MIN_RATE} to {MAX_RATE} Hz"
+        )
+
+
+def _track_blocks(file: Extent, track: int, sole: bool = False) -> Iterator[Block]:
+    """A track of each of the files that were joined into this one. `sole` allows no other."""
+    seconds, tracks = 0.0, 0
+    for part in joined_files(file):
+        with _decoder(part) as audio:
+            if len(audio.tracks) != (tracks := tracks or len(audio.tracks)):
+                raise file.error("it joins files with different numbers of tracks")
+            if sole and tracks > 1:
+                raise file.error(f"it has {tracks} tracks; {CHOOSE}")
+            for block in audio.blocks(track):
+                _require_limits(file, len(block.samples), block.rate)
+                if (seconds := seconds + block.samples.shape[1] / block.rate) > MAX_HOURS * 3600:
+                    raise file.error(f"longer than the limit of {MAX_HOURS} h")
+                yield block
+
+
+def _mono_blocks(source: AudioSource, one_signal: bool) -> Iterator[Block]:
+    with _bytes_of(source) as file:
+        if source.channel != MIX:
+            yield from _channel_blocks(file, source.channel)
+            return
+        envelopes = Envelopes()
+        for block in _track_blocks(file, 0, sole=one_signal):
+            if len(block.samples) > 1:
+                if one_signal:
+                    envelopes.add(block)
+                block = Block(block.rate, _mixed(block.samples)[None])
+            yield block
+        if len(signals := distinct_signals(envelopes.of_channels())) > 1:
+            raise file.error(f"channels {signals[0]} and {signals[1]} are unrelated; {CHOOSE}")
+
+
+def _channel_blocks(file: Extent, channel: int) -> Iterator[Block]:
+    with _decoder(file) as audio:
+        places = [(track, row) for track, count in enumerate(audio.tracks) for row in range(count)]
+    if channel > len(places):
+        raise file.error(f"no channel {channel}; it has {len(places)}")
+    track, row = places[channel - 1]
+    for rate, samples in _track_blocks(file, track):
+        if row >= len(samples):
+            raise file.error(f"a part of it has no channel {channel}")
+        yield Block(rate, samples[row : row + 1].copy())
+
+
+def _mixed(channels: np.ndarray) -> np.ndarray:
     # A channel wired the wrong way round would cancel the first one in a plain average.
     centred = channels - channels.mean(axis=1, keepdims=True)
     norms = np.linalg.norm(centred, axis=1)

@@ -1,17 +1,32 @@
 """Finding audio files and giving each an id."""
 
+import json
 import logging
 import os
 import re
-from collections import Counter
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from spkseg.errors import SpksegError
-from spkseg.io.audio.reading import AUDIO_SUFFIXES
-from spkseg.io.audio.source import AudioSource
+from spkseg.io.audio.headers import starts_a_file
+from spkseg.io.audio.reading import read_header, stream_audio
+from spkseg.io.audio.source import AudioError, AudioSource, NoSoundError
+from spkseg.io.store.owned import MANIFEST_NAME
+from spkseg.io.store.text import read_text
 
 log = logging.getLogger(__name__)
+
+# A file with one of these endings is a recording, even if it cannot be read.
+AUDIO_SUFFIXES = (
+    *(".wav", ".flac", ".mp3", ".opus", ".ogg", ".m4a", ".aac", ".sph", ".w64", ".rf64", ".aif"),
+    *(".aiff", ".aifc", ".au", ".caf", ".wma", ".mka", ".oga", ".amr", ".wv", ".ac3", ".mp2"),
+)
+HEADERLESS_SUFFIXES = (".raw", ".pcm", ".gsm", ".ul", ".ulaw", ".alaw", ".vox")
+VIDEO_SUFFIXES = (".mp4", ".webm", ".mkv", ".mov")
+NAMED = 3
 
 
 def find_files(folder: Path, suffixes: Iterable[str]) -> list[Path]:
@@ -34,20 +49,100 @@ def find_files(folder: Path, suffixes: Iterable[str]) -> list[Path]:
 def find_recordings(paths: Iterable[Path], skip: Path | None = None) -> dict[str, AudioSource]:
     """Recordings by id, from files and folders. `skip` is an output folder inside one of them."""
     files: dict[Path, None] = {}
+    left_out: dict[str, list[Path]] = defaultdict(list)
     for given in paths:
         path = given.parent.resolve() / given.name
         if not path.exists():
             raise SpksegError(f"{given}: no such file or folder")
-        found = [path]
-        if path.is_dir():
-            found = find_files(path.resolve(), AUDIO_SUFFIXES)
-            if skip and path.resolve() in skip.resolve().parents:
-                found = [file for file in found if not file.is_relative_to(skip.resolve())]
+        found = list(_audio_in(path.resolve(), skip, left_out)) if path.is_dir() else [path]
         if not found:
-            raise SpksegError(f"{given}: no audio files ({' '.join(AUDIO_SUFFIXES)})")
+            raise SpksegError("; ".join([f"{given}: no audio files", *_notes(left_out)]))
         files.update(dict.fromkeys(found))
-    names = recording_ids(list(files))
-    return dict(sorted(zip(names, (AudioSource(str(file)) for file in files), strict=True)))
+    kept = _without_links(list(files), left_out)
+    for note in _notes(left_out):
+        log.info("%s", note)
+    names = recording_ids(kept)
+    return dict(sorted(zip(names, (AudioSource(str(file)) for file in kept), strict=True)))
+
+
+def some_of(names: Sequence[object]) -> str:
+    """The first few, for a note."""
+    more = f" and {len(names) - NAMED} more" * (len(names) > NAMED)
+    return ", ".join(map(str, names[:NAMED])) + more
+
+
+def _notes(left_out: Mapping[str, Sequence[Path]]) -> list[str]:
+    return [f"left out, as {why}: {some_of(files)}" for why, files in left_out.items()]
+
+
+def _audio_in(folder: Path, skip: Path | None, left_out: dict[str, list[Path]]) -> Iterator[Path]:
+    files = find_files(folder, [""])
+    if skip and folder in (out := skip.resolve()).parents:
+        files = [file for file in files if not file.is_relative_to(out)]
+
+    @cache
+    def written_in(parent: Path) -> Sequence[Set[str]]:
+        """What the manifests below `folder` list, down to `parent`."""
+        return [] if parent == folder else [*written_in(parent.parent), _listed_in(parent)]
+
+    for file in files:
+        if any(str(file) in listed for listed in written_in(file.parent)):
+            left_out["written by spkseg"].append(file)
+        elif why := _why_not_audio(file):
+            left_out[f"{why} ({file.suffix.lower() or 'no ending'})"].append(file)
+        else:
+            yield file
+
+
+def _listed_in(folder: Path) -> set[str]:
+    """The files that spkseg wrote there."""
+    with suppress(OSError, SpksegError, ValueError, KeyError, TypeError):
+        manifest = json.loads(read_text(folder / MANIFEST_NAME))
+        return {str(folder / name) for name in (*manifest["files"], *manifest.get("added", ()))}
+    return set()
+
+
+def _why_not_audio(file: Path) -> str:
+    """Nothing for audio, and for what claims to be: that fails later, by name."""
+    if file.name.lower().endswith(AUDIO_SUFFIXES + HEADERLESS_SUFFIXES):
+        return ""
+    try:
+        if not file.is_file():
+            return "not a regular file"
+        with file.open("rb") as opened:
+            head = opened.read(512)
+    except OSError as error:
+        return f"unreadable: {error.strerror}"
+    is_declared = starts_a_file(head) or head.startswith(b"ID3")
+    is_declared = is_declared or file.suffix.lower() in VIDEO_SUFFIXES
+    if not is_declared and not re.search(rb"[\0-\x08\xff]", head):  # text needs no decoder
+        return "not audio"
+    try:
+        if is_declared:
+            read_header(AudioSource(str(file)))
+        elif next(stream_audio(AudioSource(str(file)), 8000), None) is None:
+            return "not audio"
+    except NoSoundError:
+        return "without an audio track"
+    except AudioError:
+        return "" if is_declared else "not audio"
+    return ""
+
+
+def _without_links(files: list[Path], left_out: dict[str, list[Path]]) -> list[Path]:
+    """One name for each file: the first that is not a symbolic link, if there is one."""
+    names: dict[object, list[Path]] = defaultdict(list)
+    for file in files:
+        try:
+            found = file.stat()
+            names[(found.st_dev, found.st_ino) if found.st_ino else file].append(file)
+        except OSError:  # reported when the recording is read
+            names[file].append(file)
+    for same in names.values():
+        if len(same) > 1:
+            same.sort(key=Path.is_symlink)
+            left_out["another name of a file that is read"] += same[1:]
+    return [same[0] for same in names.values()]
 
 
 def as_id(name: str) -> str:

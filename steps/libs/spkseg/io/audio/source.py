@@ -1,12 +1,16 @@
 """Where audio comes from, and the form in which decoders give it."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+import logging
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from spkseg.errors import SpksegError
+
+log = logging.getLogger(__name__)
 
 MIX = 0
 BLOCK_SAMPLES = 1 << 18
@@ -22,9 +26,16 @@ class AudioError(SpksegError):
         return " ".join(str(self).split()).encode(errors="backslashreplace").decode()
 
 
+class NoSoundError(AudioError):
+    """A container that holds only pictures or text."""
+
+
 @dataclass(frozen=True)
 class AudioSource:
-    """A file, or the shell command of a `wav.scp` line. Channels count from 1."""
+    """A file, or the shell command of a `wav.scp` line.
+
+    Channels count from 1, and on through the further tracks of a container.
+    """
 
     location: str
     is_command: bool = False
@@ -39,8 +50,56 @@ class Block(NamedTuple):
 
 
 class OpenAudio(NamedTuple):
-    """The channels and rate are those at the start: a recorded stream may change them."""
+    """What a header says: a recorded stream may change its channels and rate later.
 
-    channels: int
+    `tracks` holds the channel count of each track, and `blocks` decodes one of them. Files that
+    were written in different ways differ in `encoding`.
+    """
+
+    tracks: tuple[int, ...]
     rate: int
-    blocks: Iterator[Block]
+    encoding: str
+    blocks: Callable[[int], Iterator[Block]]
+
+
+@dataclass
+class Extent:
+    """A range of the bytes of an open file, which FFmpeg can read as if it were a file."""
+
+    name: str
+    descriptor: int
+    start: int
+    size: int
+    is_piped: bool = False
+    is_quiet: bool = False
+    position: int = 0
+
+    def at(self, position: int, count: int) -> bytes:
+        count = min(count, self.size - position)
+        return os.pread(self.descriptor, count, self.start + position) if count > 0 else b""
+
+    def cut(self, first: int, stop: int) -> "Extent":
+        return replace(self, start=self.start + first, size=stop - first, position=0)
+
+    def read(self, count: int) -> bytes:
+        data = self.at(self.position, count)
+        self.position += len(data)
+        return data
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        """A bad place gives -1, as in C: av would print an exception."""
+        position = offset + (0, self.position, self.size)[whence]
+        if not 0 <= position < 1 << 62:
+            return -1
+        self.position = position
+        return position
+
+    def tell(self) -> int:
+        return self.position
+
+    def error(self, cause: str) -> AudioError:
+        return AudioError(f"{self.name}: {cause}")
+
+    def warn(self, message: str) -> None:
+        if not self.is_quiet:
+            log.warning("%s: %s", self.name, message)

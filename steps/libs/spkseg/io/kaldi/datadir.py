@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spkseg.errors import SpksegError
-from spkseg.io.audio.reading import MAX_HOURS, count_channels, cut_spans, stream_audio
+from spkseg.io.audio.reading import MAX_HOURS, cut_spans, read_header, stream_audio
 from spkseg.io.audio.source import AudioError, AudioSource
 from spkseg.io.store.text import Line, read_table, speller, write_table
 
@@ -31,7 +31,7 @@ RECORDING_TABLES = (
     "reco2dur",
     "reco2pool",
 )
-_CHANNELS = {"A": 1, "B": 2, "1": 1, "2": 2}
+SIDES = {"A": 1, "B": 2, "1": 1, "2": 2}
 _COUNT = re.compile(r"0*[1-9][0-9]{0,5}")
 _SPELT_FILE = re.compile(
     r"""cat "\$\(printf '((?:[\w./-]|\\(?!000)[0-3][0-7]{2})+)'\)" \|""", re.ASCII
@@ -70,10 +70,10 @@ class DataDir:
 
     @cached_property
     def pools(self) -> dict[str, list[str]]:
-        """The recordings that share speakers, by the name of their pool."""
+        """The recordings that share speakers, by the name of their pool: tx_2 before tx_10."""
         names = self.tables.get("reco2pool", {})
         pools: dict[str, list[str]] = {}
-        for recording in sorted(self.recordings):
+        for recording in sorted(self.recordings, key=natural_order):
             pools.setdefault(names.get(recording, recording), []).append(recording)
         return dict(sorted(pools.items()))
 
@@ -99,10 +99,27 @@ class DataDir:
         segments = None if self.segments is None else kept
         return DataDir({name: self.recordings[name] for name in used}, segments, utt2spk, tables)
 
-    def utterance_audio(self, recording: str, rate: int) -> Iterator[tuple[str, np.ndarray]]:
+    def utterance_audio(
+        self, recording: str, rate: int, one_signal: bool = False
+    ) -> Iterator[tuple[str, np.ndarray]]:
         """The samples of a recording's utterances, in order of time, from one decoding pass."""
-        blocks = stream_audio(self.recordings[recording], rate)
-        return cut_utterances(blocks, self.by_recording[recording], rate)
+        source, segments = self.recordings[recording], self.by_recording[recording]
+        return read_utterances(source, segments, rate, one_signal)
+
+
+def natural_order(name: str) -> tuple[str, str]:
+    """Names sort as if their numbers had leading zeros."""
+    return re.sub("[0-9]+", lambda number: number[0].zfill(32), name), name
+
+
+def read_utterances(
+    source: AudioSource, segments: Mapping[str, Segment], rate: int, one_signal: bool
+) -> Iterator[tuple[str, np.ndarray]]:
+    """With `one_signal` it reads on to the end, where unrelated channels are refused."""
+    blocks = stream_audio(source, rate, one_signal)
+    yield from cut_utterances(blocks, segments, rate)
+    if one_signal:
+        deque(blocks, maxlen=0)
 
 
 def cut_utterances(
@@ -161,7 +178,7 @@ def read_data_dir(path: Path) -> DataDir:
         name: _read_values(path / name, keys[name]) for name in keys if (path / name).exists()
     }
     for name, value in tables.get("reco2file_and_channel", {}).items():
-        recordings[name] = _on_side(recordings[name], _CHANNELS[value[-1].upper()])
+        recordings[name] = _on_side(recordings[name], SIDES[value[-1].upper()])
     for name, value in tables.pop("reco2channel", {}).items():
         recordings[name] = replace(recordings[name], channel=int(value))
     return DataDir(recordings, segments, utt2spk, tables)
@@ -228,7 +245,7 @@ def _source_from(line: Line) -> AudioSource:
 def _on_side(source: AudioSource, channel: int) -> AudioSource:
     """A side of a call is a channel of the file, unless the file or command holds just that."""
     try:
-        whole_call = not source.is_command and count_channels(source) > 1
+        whole_call = not source.is_command and sum(read_header(source).tracks) > 1
     except AudioError:  # reported when the recording is read
         whole_call = False
     return replace(source, channel=channel) if whole_call else source

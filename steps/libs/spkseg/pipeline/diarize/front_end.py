@@ -44,7 +44,7 @@ class Recording:
             yield from self._kept[rate]
             return
         kept, samples = [], 0
-        for block in stream_audio(self.source, rate):
+        for block in stream_audio(self.source, rate, one_signal=True):
             samples += len(block)
             kept.append(block)
             if samples > self.room:

@@ -1,21 +1,27 @@
 """What a run is given: audio files or a data directory, reduced to what the system may see."""
 
 import logging
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeVar
 
 from spkseg.errors import SpksegError
-from spkseg.io.audio.reading import count_channels
-from spkseg.io.audio.recordings import find_recordings
-from spkseg.io.audio.source import AudioError
-from spkseg.io.kaldi.datadir import DataDir, Segment, read_data_dir, read_segments
+from spkseg.io.audio.envelopes import distinct_signals
+from spkseg.io.audio.reading import read_envelopes, read_header
+from spkseg.io.audio.recordings import find_recordings, some_of
+from spkseg.io.audio.source import MIX, AudioError, OpenAudio
+from spkseg.io.audio.twins import find_twins
+from spkseg.io.kaldi.datadir import SIDES, DataDir, Segment, read_data_dir, read_segments
+from spkseg.kernels.threads import parallel_map
 from spkseg.pipeline.diarize.settings import InputConfig
 
 log = logging.getLogger(__name__)
 
 POOL_NAME = "pool"
-NOTED_RECORDINGS = 5
+T = TypeVar("T")
 
 
 def gather_input(
@@ -44,28 +50,108 @@ def gather_input(
     tables = {name: given.tables[name] for name in kept if name in given.tables}
     if config.pool:
         tables["reco2pool"] = dict.fromkeys(given.recordings, POOL_NAME)
+    if spans is not None:  # to the millisecond, as they are stored
+        spans = {name: _rounded(span) for name, span in spans.items()}
     recordings = {
         name: replace(source, channel=source.channel or config.channel)
         for name, source in given.recordings.items()
     }
-    if spans is not None:  # to the millisecond, as they are stored
-        spans = {name: _rounded(span) for name, span in spans.items()}
-    return DataDir(recordings, spans, tables=tables)
+    headers = {}
+    for source in recordings.values():
+        # A command costs a process to look into, so that is done only where it can matter.
+        if not source.is_command or source.channel == MIX or "reco2pool" in tables:
+            with suppress(AudioError):  # reported when the recording is read
+                headers[source.location] = read_header(source)
+    sides = given.tables.get("reco2file_and_channel", {})
+    data = _by_signal(DataDir(recordings, spans, tables=tables), headers, sides, config.pool)
+    return _without_twins(data, headers) if "reco2pool" in tables else data
 
 
-def note_channels(data: DataDir) -> None:
-    """Log what is read of each file that has several channels."""
-    noted = 0
+def _by_signal(
+    data: DataDir, headers: Mapping[str, OpenAudio], sides: Mapping[str, str], one_pool: bool
+) -> DataDir:
+    """A recording for each unrelated channel or track, and a pool for each such channel."""
+
+    def channels_to_read(name: str) -> list[int]:
+        source = data.recordings[name]
+        if source.channel == MIX and name in sides:
+            return [SIDES[sides[name][-1].upper()]]
+        with suppress(AudioError):
+            if source.channel == MIX:
+                found = distinct_signals(read_envelopes(source))
+                if found == [MIX] and len(headers[source.location].tracks) > 1:
+                    return [1]
+                if len(found) == 1 or data.segments is None:  # or else reading it will fail
+                    return found
+        return [source.channel]
+
+    counts = {location: sum(header.tracks) for location, header in headers.items()}
+    several = [name for name, s in data.recordings.items() if counts.get(s.location, 1) > 1]
+    if not several:
+        return data
+    chosen = dict(zip(several, parallel_map(channels_to_read, several), strict=True))
+    recordings, origins, notes = {}, {}, defaultdict(list)
     for name, source in data.recordings.items():
-        try:
-            channels = 1 if source.is_command else count_channels(source)
-        except AudioError:  # reported when the recording is read
-            continue
-        if channels > 1 and (noted := noted + 1) <= NOTED_RECORDINGS:
-            choice = f"reading channel {source.channel}" if source.channel else "mixing them"
-            log.info("%s has %d channels: %s (see --channel)", name, channels, choice)
-    if noted > NOTED_RECORDINGS:
-        log.info("likewise for %d more recordings", noted - NOTED_RECORDINGS)
+        channels = chosen.get(name, [source.channel])
+        for channel in channels:
+            own = f"{name}-ch{channel}" if len(channels) > 1 else name
+            if own != name and own in data.recordings:
+                raise SpksegError(f"channel {channel} of {name} needs the id {own}; rename one")
+            recordings[own], origins[own] = replace(source, channel=channel), name
+            if name in chosen:
+                how = f"reading channel {channel}" if channel else "mixing them"
+                notes[f"{counts[source.location]} channels: {how}"].append(own)
+    for note, names in notes.items():
+        log.info(
+            "%s %s %s (see --channel)", some_of(names), "has" if len(names) == 1 else "have", note
+        )
+    tables = dict(data.tables)
+    for table in {"reco2pool", "reco2num_spk"} & tables.keys():
+        rows = data.tables[table]
+        tables[table] = {own: rows[name] for own, name in origins.items() if name in rows}
+    # Channels that the user chose stay in their pool, unless --pool would join those of one file.
+    uses = Counter(source.location for source in set(recordings.values()))
+    apart = {
+        own: source.channel
+        for own, source in recordings.items()
+        if source.channel != data.recordings[origins[own]].channel
+        or (one_pool and uses[source.location] > 1)
+    }
+    if pools := tables.get("reco2pool"):
+        tables["reco2pool"] = _pools_by_channel(pools, apart)
+    return DataDir(dict(sorted(recordings.items())), data.segments, tables=tables)
+
+
+def _pools_by_channel(pools: Mapping[str, str], channels: Mapping[str, int]) -> dict[str, str]:
+    in_use = Counter(pool for pool, _ in {(pools.get(n), c) for n, c in channels.items()})
+    return {
+        name: f"{pool}-ch{channels[name]}" if name in channels and in_use[pool] > 1 else pool
+        for name, pool in pools.items()
+    }
+
+
+def _without_twins(data: DataDir, headers: Mapping[str, OpenAudio]) -> DataDir:
+    """A copy would double its speakers. One with segments of its own is not a copy."""
+
+    def times(name: str) -> list[tuple[float, float]]:
+        return [(span.start, span.end) for span in data.by_recording[name].values()]
+
+    twins: dict[str, str] = {}
+    for names in data.pools.values():
+        sources = {n: s for n in names if (s := data.recordings[n]).location in headers}
+        found = find_twins(sources, headers)
+        twins |= {copy: first for copy, first in found.items() if times(copy) == times(first)}
+    if not twins:
+        return data
+    pairs = [f"{copy} (of {twins[copy]})" for copy in sorted(twins)]
+    log.info("left out of the pool, as copies: %s", some_of(pairs))
+    gone = {key for name in twins for key in (name, *data.by_recording[name])}
+
+    def kept(table: Mapping[str, T]) -> dict[str, T]:
+        return {key: value for key, value in table.items() if key not in gone}
+
+    tables = {name: kept(table) for name, table in data.tables.items()}
+    return DataDir(kept(data.recordings), data.segments and kept(data.segments), tables=tables)
 
 
 def _rounded(span: Segment) -> Segment:

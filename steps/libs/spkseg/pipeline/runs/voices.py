@@ -169,7 +169,10 @@ def _samples_in(path: Path) -> DataDir:
 
 def _enrol(background: Background, data: DataDir, config: VoiceConfig) -> dict[str, list[Side]]:
     def sides_in(recording: str) -> list[Side]:
-        return [background.side(*pair) for pair in data.utterance_audio(recording, RATE)]
+        return [
+            background.side(*pair)
+            for pair in data.utterance_audio(recording, RATE, one_signal=True)
+        ]
 
     sides = {side.name: side for own in parallel_map(sides_in, data.recordings) for side in own}
     known = {}

@@ -15,10 +15,9 @@ from typing import Any
 import numpy as np
 
 from spkseg.errors import SpksegError
-from spkseg.io.audio.reading import stream_audio
 from spkseg.io.audio.source import AudioError, AudioSource
 from spkseg.io.kaldi.archives import write_archive
-from spkseg.io.kaldi.datadir import DataDir, Segment, cut_utterances
+from spkseg.io.kaldi.datadir import DataDir, Segment, read_utterances
 from spkseg.io.store.stamp import digest, files_fingerprint
 from spkseg.io.store.text import Line, read_table, write_table
 from spkseg.jobs.work import Work
@@ -33,11 +32,14 @@ NAMED_FAULTS = 20
 
 
 def stored_streams(
-    data: DataDir, config: BackgroundConfig, work: Work, summed: bool
+    data: DataDir, config: BackgroundConfig, work: Work, summed: bool, one_signal: bool
 ) -> dict[str, dict[str, Line]]:
     """Where each stream of each utterance is. What the store lacks is computed first."""
     store, fingerprint = (work.folder / "features").absolute(), cache(_fingerprint)
-    settings = {stream: repr(end) for stream, end in config.front_ends(summed).items()}
+    settings = {
+        stream: repr(end) + " of a mix" * (not one_signal)
+        for stream, end in config.front_ends(summed).items()
+    }
     keys = {
         name: {
             stream: digest([STORE_VERSION, fingerprint(data.recordings[at]), start, end, how])
@@ -53,7 +55,7 @@ def stored_streams(
             if (missing := {stream: key for stream, key in keys[name].items() if key not in index})
         }
         if lacking:
-            wanted.append((astuple(data.recordings[recording]), lacking))
+            wanted.append((astuple(data.recordings[recording]), lacking, one_signal))
     if wanted:
         with work.scratch() as folder:
             arguments = {"store": str(store), "values": values_of(config), "wanted": wanted}
@@ -79,7 +81,9 @@ def make_features(
 
     def analyse(recording: Any) -> list[tuple[str, np.ndarray]]:
         try:
-            return list(_streams_of(AudioSource(*recording[0]), recording[1], front_ends))
+            return list(
+                _streams_of(AudioSource(*recording[0]), recording[1], recording[2], front_ends)
+            )
         except AudioError as error:
             failed.append(error.cause)
             return []
@@ -93,10 +97,13 @@ def make_features(
 
 
 def _streams_of(
-    source: AudioSource, lacking: Mapping[str, Any], front_ends: Mapping[str, FrontEnd]
+    source: AudioSource,
+    lacking: Mapping[str, Any],
+    one_signal: bool,
+    front_ends: Mapping[str, FrontEnd],
 ) -> Iterator[tuple[str, np.ndarray]]:
     segments = {name: Segment(*segment) for name, (segment, _) in lacking.items()}
-    for name, samples in cut_utterances(stream_audio(source, RATE), segments, RATE):
+    for name, samples in read_utterances(source, segments, RATE, one_signal):
         for stream, key in lacking[name][1].items():
             yield key, front_ends[stream].compute(samples)
 

@@ -26,12 +26,13 @@ def load_sides(
     work: Work,
     names: Collection[str] | None = None,
     summed: bool = False,
+    one_signal: bool = True,
 ) -> dict[str, Side]:
     """All utterances of `data`, which was read from `folder`, or those in `names`. Not prepared."""
     part, systems = data if names is None else data.subset(names), system_names(config.systems)
     vectors = _table_for(folder / "xvector.scp", part) if "xvector" in systems else {}
     sessions = _table_for(folder / "utt2session", part) if (folder / "utt2session").exists() else {}
-    streams, sides = stored_streams(part, config, work, summed), {}
+    streams, sides = stored_streams(part, config, work, summed, one_signal), {}
 
     def label(table: str, key: str) -> str:
         return data.tables.get(table, {}).get(key, "")

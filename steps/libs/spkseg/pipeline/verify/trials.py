@@ -155,7 +155,8 @@ def _load_sides(
     found, silent = [], []
     for part, data, names in ("enroll", enroll, enrolled), ("test", test, [*map(test_id, tested)]):
         folder = getattr(inputs, part)
-        sides = load_sides(folder, data, model.config, work, names, config.is_summed(part))
+        summed = config.is_summed(part)
+        sides = load_sides(folder, data, model.config, work, names, summed, one_signal=not summed)
         # Hangover would join the turns of a summed call.
         common = model.common.without_hangover() if config.is_summed(part) else model.common
         found.append(prepared(common, sides))
