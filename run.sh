@@ -22,6 +22,7 @@ options=(
 . "$SPKSEG_ROOT/utils/parse_options.sh"
 
 fail() { echo "run.sh: error: $*" >&2 && exit "${status:-2}"; }
+remove_if_unused() { [ -e "$1/stamp.json" ] || { rm -- "$1/.lock" && rmdir -- "$1"; }; }
 
 ((stage <= stop_stage && stage <= 7)) || fail "no stage lies from --stage $stage to --stop-stage $stop_stage"
 if [ -z "$audio$data" ] && { [ -z "$exp" ] || ((stage <= 1)); }; then
@@ -39,20 +40,18 @@ fi
 input=(${audio:+"--audio=$audio"} ${data:+"--data=$data"} ${segments:+"--segments=$segments"})
 labels=(${reference:+"--reference=$reference"} ${uem:+"--uem=$uem"})
 jobs=(--nj "$nj" --cmd "$cmd")
-common=("${forwarded[@]}" -- "$exp")
-
-# Stage 1 prints a digest of the input, by which the later steps know that it is still theirs.
-export SPKSEG_INPUT=""
-if wanted 1 "prepare the data directory"; then
-  SPKSEG_INPUT=$(prepare_data.py "${input[@]}" "${labels[@]}" "${common[@]}")
-elif [ -n "$audio$data" ]; then
-  SPKSEG_INPUT=$(prepare_data.py --check "${input[@]}" "${labels[@]}" "${common[@]}")
-fi
+common=("${forwarded[@]}" --lock-fd 9 -- "$exp")
 
 # The steps lock this open file, which then keeps other runs out until this one ends.
-[ -e "$exp/.lock" ] || fail "$exp: not an experiment folder; run from --stage 1"
+((stage <= 1)) || [ -e "$exp/stamp.json" ] || fail "$exp: not an experiment folder; run from --stage 1"
+[ -d "$exp" ] || { mkdir -p -- "$exp" && trap 'remove_if_unused "$exp"' EXIT; } || exit 1
 exec 9>>"$exp/.lock"
-export SPKSEG_LOCK_FD=9
+
+if wanted 1 "prepare the data directory"; then
+  prepare_data.py "${input[@]}" "${labels[@]}" "${common[@]}"
+elif [ -n "$audio$data" ]; then
+  prepare_data.py --check "${input[@]}" "${labels[@]}" "${common[@]}"
+fi
 
 if wanted 2 "segment into transmissions"; then
   segment.py "${jobs[@]}" "${common[@]}"
@@ -78,6 +77,6 @@ if [ -n "$reference" ] && wanted 7 "score"; then
   score_run.py "${labels[@]}" "${common[@]}"
 fi
 
-for failed in "$exp"/{segmented,mfcc}/failed; do
-  [ ! -s "$failed" ] || status=1 fail "these recordings could not be read:"$'\n'"$(cat -- "$failed")"
+for failed in "$exp"/{segmented,mfcc,distances,clusters}/failed; do
+  [ ! -s "$failed" ] || status=1 fail "these recordings failed:"$'\n'"$(cat -- "$failed")"
 done

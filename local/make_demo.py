@@ -19,6 +19,7 @@ from radio_sim.voices import shorten_pauses
 from spkseg.cli.program import Parser, run
 from spkseg.errors import SpksegError
 from spkseg.io.labels.rttm import write_rttm
+from spkseg.io.store.owned import owned_directory
 from spkseg.io.store.text import read_lines
 from spkseg.turns import Span
 
@@ -72,12 +73,13 @@ def dialog(rng: np.random.Generator) -> Iterator[tuple[Call, np.ndarray]]:
 
 def main() -> None:
     parser = Parser(__doc__)
-    parser.add_argument("out", type=Path, metavar="OUT", help="local/demo, to replace the demo")
+    parser.add_argument("out", type=Path, metavar="OUT", help="gets the files for local/demo")
     out = parser.parse_args().out
     rng = np.random.default_rng(0)
     spoken = list(dialog(rng))
-    write_audio(out / "demo.opus", receive(spoken, squelch=True, rng=rng))
-    write_rttm(out / "demo.rttm", (Span("demo", *call) for call, _ in spoken))
+    with owned_directory(out) as folder:
+        write_audio(folder / "demo.opus", receive(spoken, squelch=True, rng=rng))
+        write_rttm(folder / "demo.rttm", (Span("demo", *call) for call, _ in spoken))
 
 
 if __name__ == "__main__":

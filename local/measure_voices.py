@@ -10,6 +10,7 @@ from pathlib import Path
 import spkseg
 from spkseg.cli.program import Parser, run
 from spkseg.io.kaldi.datadir import DataDir, read_data_dir, write_data_dir
+from spkseg.io.store.owned import owned_directory
 from spkseg.io.store.text import read_table
 from spkseg.pipeline.runs.voices import UNKNOWN, Voices, link_voices, name_voices
 from spkseg.report.tables import Table, format_tables, save_tables
@@ -20,7 +21,8 @@ def reader_of(name: str) -> str:
 
 
 def diarized(calls: DataDir, folder: Path) -> Path:
-    write_data_dir(folder / "calls", calls)
+    with owned_directory(folder / "calls") as staging:
+        write_data_dir(staging, calls)
     spkseg.diarize(
         out=folder / "run", data=folder / "calls", roles=False, num_speakers=2, report=False
     )
@@ -57,7 +59,8 @@ def main() -> None:
     enrolled = list({reader_of(chapter): chapter for chapter in sides.spk2utt}.values())[::2]
     samples = sides.subset(side for chapter in enrolled for side in sides.spk2utt[chapter])
     known = {side: reader_of(side) for side in samples.utterances}
-    write_data_dir(args.work / "known", DataDir(samples.recordings, utt2spk=known))
+    with owned_directory(args.work / "known") as staging:
+        write_data_dir(staging, DataDir(samples.recordings, utt2spk=known))
     unheard = [call for call in chapters if chapters[call].isdisjoint(enrolled)]
     folder = diarized(calls.subset(unheard), args.work / "naming")
     named = heard_in(name_voices(folder, args.model, args.work / "known", folder / "names"))

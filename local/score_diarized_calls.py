@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 
 import spkseg
+from spkseg.cli.job_options import add_work_argument
 from spkseg.cli.program import Parser, run
-from spkseg.cli.work import add_work_argument
 from spkseg.errors import SpksegError
 from spkseg.segmentation.hmm_speech import FRAME_SECONDS
 from spkseg.verification.common import CommonModels

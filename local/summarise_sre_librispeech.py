@@ -10,6 +10,7 @@ import numpy as np
 
 from spkseg.cli.program import Parser, run
 from spkseg.io.kaldi.trials import read_key, scores_for
+from spkseg.io.store.owned import owned_file
 from spkseg.io.store.text import read_table, read_text, write_lines
 from spkseg.metrics.detection import measure
 from spkseg.report.tables import Table, format_tables, save_tables
@@ -97,7 +98,8 @@ def main() -> None:
         if (results / folder).is_dir():
             table = read_text(results / folder / "results.md").strip()
             page += [f"## {title}", table, f"![DET curves]({folder}/det.png)"]
-    write_lines(results / "README.md", ["\n\n".join(page)])
+    with owned_file(results / "README.md") as staged:
+        write_lines(staged, ["\n\n".join(page)])
     print(format_tables(tables))
     print(f"\nSee {results / 'README.md'}")
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from spkseg.cli.program import Parser, run
-from spkseg.io.store.atomic import atomic_write
+from spkseg.io.store.owned import owned_file
 from spkseg.report.tables import TOTAL, Table, format_tables
 
 CAPTION = (
@@ -38,7 +38,7 @@ def main() -> None:
     parser.add_argument("runs", type=Path, nargs="+", metavar="RUN", help="a folder of run.sh")
     args = parser.parse_args()
     table = pd.DataFrame(map(summarise, args.runs)).sort_values("method", kind="stable")
-    with atomic_write(args.csv) as file:
+    with owned_file(args.csv) as file:
         table.to_csv(file, index=False)
     print(f"\n{format_tables([Table('summary', CAPTION, table.to_dict('records'))])}")
 

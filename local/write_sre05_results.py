@@ -10,6 +10,7 @@ from pathlib import Path
 
 from spkseg.cli.program import Parser, run
 from spkseg.io.kaldi.trials import read_scores
+from spkseg.io.store.owned import owned_file
 from spkseg.io.store.text import read_table, write_lines
 from sre.conditions import CONDITIONS, threshold_in
 
@@ -32,7 +33,8 @@ def main() -> None:
         segment, side = (name, "a") if test.endswith("2w") else name.rsplit("_", 1)
         trial = f"{training} n {test} {genders[model].text} {model} {segment} {side}"
         rows.append(f"{trial} {'t' if score >= threshold else 'f'} {score:.5f}")
-    write_lines(args.out, rows)
+    with owned_file(args.out) as staged:
+        write_lines(staged, rows)
 
 
 if __name__ == "__main__":

@@ -13,9 +13,10 @@ import numpy as np
 from spkseg.cli.program import Parser, config_from, run
 from spkseg.cli.score_files import add_score_files, named_files, speakers_of
 from spkseg.io.kaldi.trials import read_key, scores_for
+from spkseg.io.store.owned import owned_files
 from spkseg.metrics.detection import NIST_COST, error_curve
 from spkseg.report.detection import detection_table, save_det_plot
-from spkseg.report.tables import format_tables, save_tables
+from spkseg.report.tables import format_tables, write_tables
 
 
 def main() -> None:
@@ -41,8 +42,9 @@ def main() -> None:
         systems[name] = np.nan_to_num(scores, nan=np.fmin.reduce(scores, initial=0.0))
     tables = [detection_table(systems, is_target, groups, args.threshold, cost)]
     curves = {name: error_curve(scores, is_target) for name, scores in systems.items()}
-    save_det_plot(args.out / "det.png", curves, args.title, cost)
-    save_tables(args.out, tables)
+    with owned_files(args.out) as staging:
+        save_det_plot(staging / "det.png", curves, args.title, cost)
+        write_tables(staging, tables)
     print(format_tables(tables))
 
 

@@ -12,10 +12,11 @@ from pathlib import Path
 
 import numpy as np
 
-from spkseg.cli.program import Parser, config_from, run
+from spkseg.cli.program import Parser, config_from, given_settings, run
 from spkseg.cli.score_files import add_score_files, named_files, speakers_of
 from spkseg.errors import SpksegError
 from spkseg.io.kaldi.trials import Pair, read_key, read_scores, scores_for, write_scores
+from spkseg.io.store.owned import owned_file, owned_files, require_replaceable
 from spkseg.pipeline.verify.model_files import load_fusion, save_fusion
 from spkseg.verification.fusion import DEFAULT_FUSION, train_fusion
 
@@ -37,8 +38,9 @@ def train(args: argparse.Namespace, files: Mapping[str, Path]) -> None:
         )
     config = config_from(args, DEFAULT_FUSION)
     fusion = train_fusion(joined(pairs, files), is_target, models, tests, config)
-    write_scores(args.out / "held_out", pairs, fusion.held_out)
-    save_fusion(args.out / "fusion.json", fusion, list(files))
+    with owned_files(args.out) as staging:
+        write_scores(staging / "held_out", pairs, fusion.held_out)
+        save_fusion(staging / "fusion.json", fusion, list(files))
 
 
 def main() -> None:
@@ -56,9 +58,13 @@ def main() -> None:
     if args.key:
         train(args, files)
         return
+    if args.model_speakers or args.test_speakers or given_settings(args):
+        raise SpksegError("--apply takes the fusion as it is, with no speakers or settings")
+    require_replaceable([args.out], [args.apply, *files.values()])
     fusion = load_fusion(args.apply, list(files))
     pairs = list(read_scores(next(iter(files.values()))))
-    write_scores(args.out, pairs, fusion.perceptron(joined(pairs, files)))
+    with owned_file(args.out) as staged:
+        write_scores(staged, pairs, fusion.perceptron(joined(pairs, files)))
 
 
 if __name__ == "__main__":

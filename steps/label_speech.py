@@ -5,13 +5,15 @@ Saved as DATA/phones.ctm or DATA/words.ctm, the result feeds the psmfcc or wlm s
 Audio that is in the cache is not decoded again, so a run that was stopped loses little.
 """
 
+from contextlib import nullcontext
 from pathlib import Path
 
+from spkseg.cli.job_options import add_job_arguments, jobs_from
 from spkseg.cli.program import Parser, run
 from spkseg.io.kaldi.ctm import write_ctm
 from spkseg.io.kaldi.datadir import read_data_dir
-from spkseg.jobs.arrays import add_job_arguments, job_count, run_jobs, share_of
-from spkseg.pipeline.verify.asr import SETTINGS, Recogniser
+from spkseg.io.store.owned import owned_file, require_replaceable
+from spkseg.pipeline.verify.asr import SETTINGS, Recogniser, fill_cache
 from spkseg.progress import progress
 
 
@@ -24,18 +26,16 @@ def main() -> None:
     add_job_arguments(parser)
     args = parser.parse_args()
 
-    data = read_data_dir(args.data)
-    recogniser = Recogniser(args.unit, args.work / "cache")
-    recordings = sorted(data.recordings)
-    if args.job:
-        for name, tokens in recogniser.label(data, share_of(recordings, args.job, args.nj)):
-            print(name, len(tokens), args.unit)
-        return
-    jobs = job_count(args.nj, len(recordings))
-    if jobs > 1 or args.cmd != parser.get_default("cmd"):
-        arguments = ["--unit", args.unit, args.data, args.work, args.ctm]
-        run_jobs(args.cmd, jobs, args.work / "log", f"label_{args.unit}", arguments)
-    write_ctm(args.ctm, dict(recogniser.label(data, progress(recordings, args.unit))))
+    require_replaceable([args.ctm])
+    data, cache = read_data_dir(args.data), args.work.absolute() / "cache"
+    recogniser, recordings = Recogniser(args.unit, cache), sorted(data.recordings)
+    with jobs_from(args) as jobs:
+        task = {"data": str(args.data.absolute()), "unit": args.unit, "cache": str(cache)}
+        name, count = f"label_{args.unit}", len(recordings)
+        with jobs.run(name, fill_cache, count, **task) if jobs.cmd else nullcontext():
+            labels = dict(recogniser.label(data, progress(recordings, args.unit)))
+    with owned_file(args.ctm) as staged:
+        write_ctm(staged, labels)
 
 
 if __name__ == "__main__":

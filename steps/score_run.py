@@ -3,9 +3,11 @@
 
 from spkseg.cli.diarize import add_reference_arguments
 from spkseg.cli.program import run
-from spkseg.cli.stage import experiment_from, step_parser
+from spkseg.cli.step import experiment_from, step_parser
+from spkseg.pipeline.diarize.in_memory import evaluate
 from spkseg.pipeline.diarize.stage_files import read_diarization
-from spkseg.pipeline.runs.score import read_reference, score_run
+from spkseg.pipeline.diarize.stages import CLUSTER, SCORING
+from spkseg.pipeline.runs.score import read_reference
 from spkseg.report.tables import error_tables, format_tables, save_tables
 
 
@@ -19,14 +21,11 @@ def main() -> None:
     data = experiment.read_input()
     truth = read_reference(args.reference, args.uem, data.recordings)
     with experiment.claimed():
-        experiment.require(5, data)
+        experiment.require(CLUSTER, data)
         result = read_diarization(experiment)
-        scores = score_run(
-            truth, result.turns, result.distances, experiment.config, result.durations
-        )
-        tables = error_tables(scores)
-        experiment.clear_scores()
-        save_tables(experiment.scoring, tables)
+        tables = error_tables(evaluate(result, truth, experiment.config))
+        experiment.clear(SCORING)
+        save_tables(experiment.folder(SCORING), tables)
     print(format_tables(tables))
 
 

@@ -2,8 +2,8 @@
 """`spkseg verify`, with the features and the trials shared among jobs."""
 
 from spkseg.cli import verify
+from spkseg.cli.job_options import run_as_step
 from spkseg.cli.program import run
-from spkseg.cli.work import run_step
 
 if __name__ == "__main__":
-    run(lambda: run_step(__doc__, verify))
+    run(lambda: run_as_step(__doc__, verify))

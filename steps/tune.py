@@ -10,7 +10,8 @@ from pathlib import Path
 
 from spkseg.cli.program import Parser, given_settings, run
 from spkseg.errors import SpksegError
-from spkseg.io.store.text import read_text, write_lines
+from spkseg.io.store.owned import owned_file, require_replaceable
+from spkseg.io.store.text import write_lines
 from spkseg.options import canonical
 from spkseg.pipeline.diarize.settings import DEFAULT
 from spkseg.pipeline.diarize.tune import describe, grid_of, tune
@@ -35,8 +36,7 @@ def main() -> int:
     parser.add_argument("--reference", type=Path, metavar="FILE", help="labels, if DATA has none")
     parser.add_options(DEFAULT)
     args = parser.parse_args()
-    if args.conf.exists() and not read_text(args.conf).startswith(HEADING):
-        raise SpksegError(f"{args.conf}: not written by this step, and would be lost")
+    require_replaceable([args.conf])
     if args.conf.resolve().is_relative_to(args.data.resolve()):
         raise SpksegError(f"{args.conf}: the output cannot go inside the data directory")
 
@@ -57,7 +57,8 @@ def main() -> int:
     notes = [*summary, "all candidates, on the tuning data:", *table]
     values = {canonical(name): value for name, value, _ in base + found.candidates[best]}
     settings = [f"{name}={shlex.quote(value)}" for name, value in values.items()]
-    write_lines(args.conf, [HEADING, *(f"# {note}" for note in notes), *settings])
+    with owned_file(args.conf) as staged:
+        write_lines(staged, [HEADING, *(f"# {note}" for note in notes), *settings])
     print(*notes, sep="\n")
     return int(bool(found.failed))
 

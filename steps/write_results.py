@@ -5,10 +5,11 @@ import logging
 
 from spkseg.cli.diarize import add_reference_arguments
 from spkseg.cli.program import run
-from spkseg.cli.stage import experiment_from, step_parser
+from spkseg.cli.step import experiment_from, step_parser
 from spkseg.pipeline.diarize.in_memory import check_before_start, suggest_pooling
 from spkseg.pipeline.diarize.stage_files import read_diarization
-from spkseg.report.outputs import summary, write_outputs
+from spkseg.pipeline.diarize.stages import CLUSTER, RESULTS
+from spkseg.report.outputs import summary, write_results
 
 log = logging.getLogger(__name__)
 
@@ -21,10 +22,11 @@ def main() -> None:
     data = experiment.read_input()
     truth = check_before_start(data, experiment.config, args.reference, args.uem)
     with experiment.claimed():
-        experiment.require(5, data)
+        experiment.require(CLUSTER, data)
         result = read_diarization(experiment)
-        experiment.clear_results()
-        write_outputs(experiment, data, result, truth)
+        experiment.require_replaceable(RESULTS, [args.reference, args.uem])
+        experiment.clear(RESULTS)
+        write_results(experiment, data, result, truth)
     suggest_pooling(len(data.pools), len(result.turns), experiment.config)
     log.info("%s; see %s", summary(result), args.exp)
 

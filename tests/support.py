@@ -86,14 +86,14 @@ def forked(program, *arguments, status=0, prepare=None):
 
 
 def _execute(program, arguments):
-    from spkseg.cli import main, stage
+    from spkseg.cli import main
+    from spkseg.jobs import tasks
 
-    def run_jobs_here(cmd, jobs, log_dir, name, arguments):
+    def run_array_here(cmd, jobs, log_dir, name, task):
         for job in range(1, jobs + 1):
-            if code := _execute(program, ["--job", job, "--nj", jobs, *arguments]):
-                sys.exit(code)
+            tasks.do_job(task, job)
 
-    stage.run_jobs = run_jobs_here
+    tasks.run_array = run_array_here
     sys.argv = [str(word) for word in (ROOT / "steps" / program, *arguments)]
     try:
         main.main() if program == "spkseg" else runpy.run_path(sys.argv[0], run_name="__main__")
@@ -119,7 +119,7 @@ def results(folder):
     return {name: (folder / name).read_text() for name in RESULTS}
 
 
-def contents(folder, skip=("log", "jobs")):
+def contents(folder, skip=("log",)):
     """The bytes of every file below a folder, by relative path."""
     paths = {path.relative_to(folder): path for path in sorted(folder.rglob("*"))}
     return {

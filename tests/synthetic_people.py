@@ -30,6 +30,7 @@ TINY = {
     f"{name}_mixtures": 8
     for name in ("speech", "narrow", "root", "fmbwf0", "lpcc", "psmfcc", "nap")
 } | {"mfcc_mixtures": 32, "iterations": 1}
+TINY_MFCC = {k: v for k, v in TINY.items() if not k.startswith(("fmbwf0", "lpcc", "psmfcc", "nap"))}
 
 
 @cache

@@ -4,10 +4,11 @@
 from itertools import chain
 from pathlib import Path
 
-from spkseg.cli.program import Parser, run
+from spkseg.cli.job_options import job_count
+from spkseg.cli.program import Parser, positive, run
 from spkseg.io.kaldi.data_tools import groups_of, save
 from spkseg.io.kaldi.datadir import read_data_dir
-from spkseg.jobs.arrays import job_count, positive, share_of
+from spkseg.jobs.tasks import Share
 
 
 def main() -> None:
@@ -25,7 +26,7 @@ def main() -> None:
     data = read_data_dir(args.data)
     groups = groups_of(data, args.by)
     count = job_count(args.nj, len(groups), f"{args.by}s")
-    parts = {str(n): data.subset(chain(*share_of(groups, n, count))) for n in range(1, count + 1)}
+    parts = {str(n): data.subset(chain(*Share(n, count).of(groups))) for n in range(1, count + 1)}
     save(args.out, parts, args.data)
 
 

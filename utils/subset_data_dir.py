@@ -3,11 +3,10 @@
 
 from pathlib import Path
 
-from spkseg.cli.program import Parser, run
+from spkseg.cli.program import Parser, positive, run
 from spkseg.errors import SpksegError
 from spkseg.io.kaldi.data_tools import read_ids, save
 from spkseg.io.kaldi.datadir import read_data_dir
-from spkseg.jobs.arrays import positive
 from spkseg.turns import ROLES, role_of
 
 

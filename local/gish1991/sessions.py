@@ -14,9 +14,9 @@ from spkseg.features.mfcc import compute_mfcc
 from spkseg.features.vad import loudest_frames
 from spkseg.io.audio.source import AudioError
 from spkseg.io.kaldi.datadir import DataDir
+from spkseg.jobs.batch import report_failures
 from spkseg.kernels.threads import parallel_map
 from spkseg.models.glr import glr_matrix
-from spkseg.pipeline.diarize.in_memory import report_failures
 from spkseg.pipeline.diarize.settings import PAPER
 from spkseg.progress import progress
 from spkseg.turns import CONTROLLER, ROLES

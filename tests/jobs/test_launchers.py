@@ -9,7 +9,7 @@ import time
 import pytest
 
 from kaldi_scripts import KALDI_UTILS
-from spkseg.jobs.arrays import share_of
+from spkseg.jobs.tasks import Share
 from spkseg.kernels.threads import core_count
 from support import DEMO, ROOT, run, tool
 
@@ -18,21 +18,28 @@ SLURM = ROOT / "utils/slurm.py"
 STEP = """
 import os, sys
 from pathlib import Path
-from spkseg.jobs.arrays import add_job_arguments, run_jobs
+from spkseg.cli.job_options import add_job_arguments
 from spkseg.cli.program import Parser, run
+from spkseg.jobs.tasks import Jobs
+
+def task(share, word):
+    (share.out / "said").write_text(os.environ["OMP_NUM_THREADS"] + word)
+    if word == "fail" and share.number == 2:
+        sys.exit("the cause")
 
 def main():
+    from my_step import task
     parser = Parser()
     add_job_arguments(parser)
     parser.add_argument("word")
     args = parser.parse_args()
-    if args.job is None:
-        return run_jobs(args.cmd, args.nj, Path("my log").absolute(), "step", [args.word])
-    Path(f"{args.job}.out").write_text(os.environ["OMP_NUM_THREADS"] + args.word)
-    if args.word == "fail" and args.job == 2:
-        sys.exit("the cause")
+    jobs = Jobs(Path("my JOB 'é' $(touch x) `y` | ; *").absolute(), args.nj, args.cmd)
+    with jobs.run("step", task, 5, word=args.word) as shares:
+        for number, share in enumerate(shares, 1):
+            (share / "said").rename(f"{number}.out")
 
-run(main)
+if __name__ == "__main__":
+    run(main)
 """
 
 
@@ -126,12 +133,13 @@ def test_bad_arguments(tmp_path, words, message):
 
 
 def test_a_step_gets_its_words_unchanged_and_a_share_of_the_threads(tmp_path, each_bash):
-    (tmp_path / "a step.py").write_text(STEP)
-    step, word = [sys.executable, "a step.py", "--nj", 2], "JOB 'é\" $(touch x) `y` | ; \\ *"
+    (tmp_path / "my_step.py").write_text(STEP)
+    step, word = [sys.executable, "my_step.py", "--nj", 2], "JOB 'é\" $(touch x) `y` | ; \\ *"
     word += "".join(map(chr, range(1, 128))).replace("\r", "") + "\x01a\x7f\x01"
-    run(*step, word, cwd=tmp_path, env=each_bash | {"OMP_NUM_THREADS": "6"})
+    path = {"PYTHONPATH": f"{ROOT}/steps/libs:{tmp_path}"}
+    run(*step, word, cwd=tmp_path, env=each_bash | path | {"OMP_NUM_THREADS": "6"})
     assert [(tmp_path / f"{job}.out").read_text() for job in (1, 2)] == [f"3{word}"] * 2
-    done = run(*step, "--cmd", "utils/run.py", "fail", cwd=tmp_path, status=1)
+    done = run(*step, "--cmd", "utils/run.py", "fail", cwd=tmp_path, status=1, env=path)
     assert re.search(r"step\.2\.log:\n(.*\n)*the cause", done.stderr)
     assert "no launcher" in run(*step, "--cmd", "qsub.sh", word, cwd=tmp_path, status=1).stderr
 
@@ -139,7 +147,7 @@ def test_a_step_gets_its_words_unchanged_and_a_share_of_the_threads(tmp_path, ea
 @pytest.mark.parametrize("items", [0, 1, 7, 100])
 def test_shares_cover_everything_once(items):
     for jobs in range(1, 9):
-        shares = [share_of(range(items), job, jobs) for job in range(1, jobs + 1)]
+        shares = [Share(job, jobs).of(range(items)) for job in range(1, jobs + 1)]
         assert [item for share in shares for item in share] == list(range(items))
         assert max(map(len, shares)) - min(map(len, shares)) <= 1
 

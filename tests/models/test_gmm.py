@@ -11,7 +11,7 @@ from scipy.stats import norm
 from spkseg.errors import SpksegError
 from spkseg.io.kaldi.archives import read_archive, write_archive
 from spkseg.io.kaldi.diag_gmm import read_diag_gmm, write_diag_gmm
-from spkseg.jobs.work import Work
+from spkseg.jobs.tasks import Jobs
 from spkseg.models.feature_map import FeatureMap
 from spkseg.models.gmm import Gmm, map_adapt, maximise
 from spkseg.models.gmm_scoring import offsets_from, score_models
@@ -108,10 +108,10 @@ def test_map_adaptation_of_one_gaussian_has_its_closed_form():
 def test_streaming_em_finds_a_known_mixture(tmp_path):
     random, centres = np.random.default_rng(0), np.array([[-6, 0], [-2, 3], [2, -3], [6, 0]])
     parts = [random.normal(centres[random.integers(4, size=n)], 0.5) for n in (0, 9, 40000, 20000)]
-    gmm = fit_gmm(Work(tmp_path), 20, "test", "ubm", parts, 4)
+    gmm = fit_gmm(Jobs(tmp_path), 20, "test", "ubm", parts, 4)
     assert gmm.means[gmm.means[:, 0].argsort()] == pytest.approx(centres, abs=0.03)
     assert gmm.variances == pytest.approx(0.25, abs=0.02)
-    assert len(fit_gmm(Work(tmp_path), 1, "test", "ubm", [parts[2][:450]], 2048)) == 4
+    assert len(fit_gmm(Jobs(tmp_path), 1, "test", "ubm", [parts[2][:450]], 2048)) == 4
 
 
 def test_feature_mapping_undoes_a_channel():

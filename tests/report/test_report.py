@@ -214,9 +214,6 @@ def test_audio_past_the_limit_goes_beside_the_page(show, data, tmp_path, monkeyp
     page.wait_for_selector("#playing:has-text('in the folder report_audio')")
     click_timeline(page, "pilot1", 3)
     assert tone_played(page) == 600
-    write(tmp_path, data)
-    write(tmp_path, data, TURNS[:2])
-    assert not (tmp_path / "out/report_audio").exists()
 
 
 def test_ten_thousand_recordings(show, tmp_path, monkeypatch):

@@ -9,11 +9,19 @@ from typing import Any
 
 from spkseg.io.store.conf import PathLike, call_settings
 from spkseg.kernels.threads import one_blas_thread
-from spkseg.pipeline.diarize.experiment import Experiment
-from spkseg.pipeline.diarize.in_memory import Diarization, check_before_start, diarize_data
+from spkseg.options import Setting
+from spkseg.pipeline.diarize.experiment import Experiment, files_read
+from spkseg.pipeline.diarize.in_memory import (
+    Diarization,
+    check_before_start,
+    diarize_data,
+    evaluate,
+)
 from spkseg.pipeline.diarize.inputs import gather_input
-from spkseg.pipeline.diarize.settings import DiarizeConfig, build_config
-from spkseg.report.outputs import write_outputs
+from spkseg.pipeline.diarize.settings import build_config
+from spkseg.pipeline.diarize.stages import INPUT, SCORING
+from spkseg.pipeline.diarize.unused import refuse_unused_settings
+from spkseg.report.outputs import write_results
 
 
 @one_blas_thread()
@@ -36,34 +44,37 @@ def diarize(
     files = [audio] if isinstance(audio, str | os.PathLike) else list(audio or ())
     settings = call_settings(config, options, "diarize()")
     paths = (Path(path) if path else None for path in (out, data, segments, reference, uem))
-    return diarize_files([Path(file) for file in files], build_config(settings), *paths)
+    return diarize_files([Path(file) for file in files], settings, *paths)
 
 
 def diarize_files(
     audio: Sequence[Path],
-    config: DiarizeConfig,
+    settings: Sequence[Setting],
     out: Path | None = None,
     data_dir: Path | None = None,
     segments: Path | None = None,
     reference: Path | None = None,
     uem: Path | None = None,
 ) -> Diarization:
+    config = build_config(settings)
     data = gather_input(audio, data_dir, segments, config.input, out)
+    refuse_unused_settings(settings, config, data, scored=bool(reference), writes_vad=False)
     truth = check_before_start(data, config, reference, uem)
     experiment = Experiment(out, config) if out else None
-    if experiment:
-        experiment.protect(data, data_dir, segments, reference, uem)
     with experiment.claimed() if experiment else nullcontext():
+        if experiment:
+            read = files_read(data, data_dir, segments, reference, uem)
+            experiment.require_replaceable(INPUT, read)
+            stamp = experiment.input_stamp(data)  # first, in case a recorder is still writing
         result = diarize_data(data, config)
         if experiment:
-            experiment.write_input(data)
-            write_outputs(experiment, data, result, truth)
+            experiment.write_input(data, stamp)
+            write_results(experiment, data, result, truth)
         if truth:
-            from spkseg.pipeline.runs.score import score_run
             from spkseg.report.tables import error_tables, save_tables
 
-            scores = score_run(truth, result.turns, result.distances, config, result.durations)
+            scores = evaluate(result, truth, config)
             result = replace(result, scores=scores)
             if experiment:
-                save_tables(experiment.scoring, error_tables(scores))
+                save_tables(experiment.folder(SCORING), error_tables(scores))
     return result

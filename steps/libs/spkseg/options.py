@@ -6,13 +6,15 @@ config's options, under the prefix that `group` gives it.
 
 import dataclasses
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from spkseg.errors import SpksegError
 
 T = TypeVar("T")
 Config = TypeVar("Config")
+
+COMMAND_LINE = "command line"
 
 
 class Setting(NamedTuple):
@@ -21,6 +23,11 @@ class Setting(NamedTuple):
     name: str
     value: str
     origin: str
+
+    @property
+    def is_typed(self) -> bool:
+        """Given for this one call, on the command line or as a keyword, and not in a conf file."""
+        return self.origin == COMMAND_LINE or self.origin.endswith("()")
 
 
 class Option(NamedTuple):
@@ -128,6 +135,23 @@ def configure(config: Config, settings: Iterable[Setting]) -> Config:
         return dataclasses.replace(node, **values)
 
     return rebuild(config, changes)
+
+
+def refuse_unused(
+    settings: Iterable[Setting], defaults: Any, unused: Iterable[tuple[bool, Container[str], str]]
+) -> None:
+    """Refuse a typed setting that would have no effect.
+
+    Each row of `unused` says whether it applies, to which names, and why. Switching off a part
+    that is not in use is granted. A conf file serves many calls, so it may tune such parts too.
+    """
+    known, rows = options_of(defaults), [row[1:] for row in unused if row[0]]
+    for setting in (setting for setting in settings if setting.is_typed):
+        name = canonical(setting.name)
+        value = parse_value(setting, known[name])
+        if value if isinstance(value, bool) else value != known[name].value:
+            for reason in (reason for names, reason in rows if name in names):
+                raise SpksegError(f"--{name.replace('_', '-')} has no effect {reason}")
 
 
 def settings_from(values: Mapping[str, Any], origin: str) -> list[Setting]:

@@ -1,33 +1,26 @@
 """Progress bars, shown only to a person at a terminal."""
 
-import os
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 from typing import IO, TypeVar
 
 T = TypeVar("T")
 
-# Set for jobs, whose output goes to a log, when their step is at a terminal.
-WATCHED = "SPKSEG_WATCHED"
+_terminal: IO[str] | None = None
 
 
 def progress(items: Iterable[T], what: str, total: float | None = None) -> Iterable[T]:
-    terminal = _terminal()
-    if terminal is None:
+    if not (_terminal or sys.stderr.isatty()):
         return items
     from tqdm import tqdm
 
-    return tqdm(items, desc=what, total=total, delay=1, leave=False, file=terminal)
+    return tqdm(items, desc=what, total=total, delay=1, leave=False, file=_terminal or sys.stderr)
 
 
-@cache
-def _terminal() -> IO[str] | None:
-    if sys.stderr.isatty():
-        return sys.stderr
-    if os.environ.get(WATCHED):
-        with suppress(OSError):  # a job on another machine has no terminal
-            return Path("/dev/tty").open("w")
-    return None
+def show_on_terminal() -> None:
+    """For a job, whose output goes to a log, when its step is at a terminal."""
+    global _terminal
+    with suppress(OSError):  # a job on another machine has no terminal
+        _terminal = Path("/dev/tty").open("w")  # noqa: SIM115

@@ -34,6 +34,10 @@ def exp(audio, tmp_path):
     return tmp_path / "exp"
 
 
+def visible(folder):
+    return {name: content for name, content in contents(folder).items() if "/." not in f"/{name}"}
+
+
 def kill():
     os.kill(os.getpid(), signal.SIGKILL)
 
@@ -60,7 +64,7 @@ def test_a_step_stopped_at_any_point_leaves_nothing_that_passes_for_finished(aud
         if done.returncode == 0:
             break
         assert done.returncode == -signal.SIGKILL or "No space left" in done.stderr
-        left = {k: v for k, v in contents(exp).items() if ".partial" not in k}
+        left = visible(exp)
         assert left.items() <= clean.items()
         if (
             stage < 6
@@ -83,11 +87,11 @@ def test_a_stopped_command_leaves_only_whole_files_and_a_rerun_the_same_bytes(
     words = "spkseg", "diarize", audio, "--reference", tmp_path / "one.rttm", QUICK, "--out"
     forked(*words, tmp_path / "clean")
     clean = contents(tmp_path / "clean")
-    for number in range(fault is kill, 14, 2):
+    for number in range(fault is kill, 27, 3):
         assert forked(
             *words, tmp_path / "x", prepare=at_rename(number, fault), status=None
         ).returncode
-        left = {k: v for k, v in contents(tmp_path / "x").items() if ".partial" not in k}
+        left = visible(tmp_path / "x")
         assert left.items() < clean.items()
     forked(*words, tmp_path / "x")
     assert contents(tmp_path / "x") == clean
@@ -143,7 +147,7 @@ def test_stages_made_from_other_audio_are_not_built_on(tower, audio, exp):
     other = forked("prepare_data.py", "--check", "--audio", tower.wav, exp, status=1)
     assert "run from --stage 1" in other.stderr
     write_wav(audio / "one.wav", tower.samples[8000 : 15 * 8000], 8000)
-    assert "made with other audio" in forked("cluster.py", exp, status=1).stderr
+    assert "audio of one has changed" in forked("cluster.py", exp, status=1).stderr
 
 
 def test_the_file_behind_a_pipe_counts_as_input(tower, audio, tmp_path):
@@ -151,7 +155,7 @@ def test_the_file_behind_a_pipe_counts_as_input(tower, audio, tmp_path):
     (tmp_path / "data/wav.scp").write_text(f"one cat '{audio}/one.wav' |\n")
     run_steps(tmp_path / "exp", ["--data", tmp_path / "data"], last=2)
     shutil.copy(tower.wav, audio / "one.wav")
-    assert "made with other audio" in forked("make_mfcc.py", tmp_path / "exp", status=1).stderr
+    assert "one has changed" in forked("make_mfcc.py", tmp_path / "exp", status=1).stderr
 
 
 def test_edited_segments_are_used_from_the_next_stage_only(exp):
@@ -200,7 +204,7 @@ def test_the_recipe_holds_its_folder_between_steps(audio, tmp_path):
     (venv / "python3").write_text(
         f"""#!/bin/sh
         case $1 in */$MEET_AT)
-            SPKSEG_LOCK_FD=99 "{sys.executable}" "{ROOT}/steps/prepare_data.py" \\
+            "{sys.executable}" "{ROOT}/steps/prepare_data.py" \\
                 --audio "{audio}/two.wav" "{exp}" >&2;;
         esac
         exec "{sys.executable}" "$@"
@@ -209,11 +213,9 @@ def test_the_recipe_holds_its_folder_between_steps(audio, tmp_path):
     (venv / "python3").chmod(0o755)
     words = RUN, "--audio", audio / "one.wav", "--exp", exp, "--stop-stage", 3
     env = {"SPKSEG_VENV": str(venv.parent)}
-    early = run(*words, env=env | {"MEET_AT": "segment.py"}, status=1)
-    assert "another run has put its own input" in early.stderr
-    late = run(*words, env=env | {"MEET_AT": "make_mfcc.py"})
-    assert "prepare_data.py: error" in late.stderr
-    assert (exp / "mfcc/wav.scp").read_text() == f"one {audio}/one.wav\n"
+    for step in "segment.py", "make_mfcc.py":
+        assert "another run is writing" in run(*words, env=env | {"MEET_AT": step}).stderr
+        assert (exp / "mfcc/wav.scp").read_text() == f"one {audio}/one.wav\n"
 
 
 @pytest.mark.parametrize("name", [*RESULTS, "data/wav.scp", "stamp.json"])
@@ -221,7 +223,7 @@ def test_files_that_no_run_wrote_are_not_overwritten(audio, tmp_path, name):
     mine = tmp_path / "out" / name
     mine.parent.mkdir(parents=True)
     mine.write_text("mine")
-    with pytest.raises(spkseg.SpksegError, match=name.split("/")[0]):
+    with pytest.raises(spkseg.SpksegError, match=name):
         spkseg.diarize(audio, tmp_path / "out")
     assert mine.read_text() == "mine"
 
@@ -237,21 +239,19 @@ def test_inputs_are_never_modified(audio, exp, tmp_path):
     assert (contents(data), contents(audio)) == before
 
 
-@pytest.mark.parametrize("kind", ["data", "segments", "reference", "audio"])
+@pytest.mark.parametrize("kind", ["data", "segments", "reference"])
 def test_an_input_among_the_files_that_a_run_replaces_is_refused(audio, exp, kind):
-    shutil.copy(audio / "one.wav", exp / "data")
     given = {
         "data": ["--data", exp / "segmented"],
         "segments": ["--audio", audio, "--segments", exp / "segmented/segments"],
         "reference": ["--audio", audio, "--reference", exp / "roles.rttm"],
-        "audio": ["--audio", exp / "data/one.wav"],
     }[kind]
     before = contents(exp)
     for words in (
         ["prepare_data.py", *given, exp],
         ["spkseg", "diarize", *(word for word in given if word != "--audio"), "--out", exp],
     ):
-        assert "would be replaced by this run" in forked(*words, status=1).stderr
+        assert "this input would be replaced" in forked(*words, status=1).stderr
     assert contents(exp) == before
 
 

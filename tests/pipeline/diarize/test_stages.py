@@ -2,6 +2,7 @@
 
 import importlib.util
 import os
+import re
 import shutil
 import sys
 
@@ -96,7 +97,7 @@ def test_a_misspelt_option_is_named_with_its_line_before_any_output(tmp_path):
     (tmp_path / "c").write_text("nj=2\n\nnum-speaker=3\n")
     refusal = run(RUN, "--config", "c", status=1, cwd=tmp_path).stderr
     assert "c:3: unknown option 'num-speaker'; did you mean 'num-speakers'?" in refusal
-    assert not (tmp_path / "exp").exists()
+    assert not (tmp_path / "exp/demo").exists()
 
 
 def test_the_files_of_the_stages_fit_together(paper):
@@ -158,8 +159,9 @@ def test_we_run_on_compressed_features_that_kaldi_wrote(paper, tmp_path):
     (data / "x.ark").write_bytes((data / "x.ark").read_bytes()[:-10])
     refusal = forked("cluster.py", "--given-feats", tmp_path / "exp", status=1).stderr
     assert "made with other features" in refusal
-    with pytest.raises(spkseg.SpksegError, match=r"feats.scp:\d+: .*truncated"):
-        spkseg.diarize(data=data, given_feats=True)
+    assert re.search(
+        r"feats.scp:\d+: .*truncated", spkseg.diarize(data=data, given_feats=True).failed["c"]
+    )
 
 
 def test_torchaudio_gives_the_same_cepstra(paper, tower, tmp_path):

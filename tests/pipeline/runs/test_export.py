@@ -8,11 +8,13 @@ import pytest
 import spkseg
 from kaldi_scripts import assert_kaldi_accepts
 from spkseg import SpksegError, Turn
+from spkseg.io.audio.fingerprint import fingerprint
 from spkseg.io.audio.reading import read_audio, write_wav
 from spkseg.io.audio.source import AudioSource
 from spkseg.io.kaldi.datadir import DataDir, read_data_dir, write_data_dir
 from spkseg.io.labels.reading import read_labels
 from spkseg.io.labels.turn_table import write_turns
+from spkseg.io.store.stamp import write_stamp
 from spkseg.turns import Span
 from support import DEMO, run, tool
 
@@ -41,6 +43,8 @@ def exp(tmp_path):
     recordings = dict(zip(NAMES, sources, strict=True)) | {"silent": sources[0]}
     tables = {"reco2dur": dict.fromkeys(recordings, "10.000")}
     write_data_dir(tmp_path / "exp/data", DataDir(recordings, tables=tables))
+    audio = {name: fingerprint(source) for name, source in recordings.items()}
+    write_stamp(tmp_path / "exp/data", {"audio": audio})
     write_turns(tmp_path / "exp/turns.tsv", TURNS)
     return tmp_path / "exp"
 
@@ -112,7 +116,7 @@ def test_labels_that_cannot_be_exported(exp, tmp_path, row, message):
 def test_an_unreadable_recording_is_named_and_the_rest_are_exported(exp, tmp_path):
     (tmp_path / "stereo.wav").unlink()
     done = run("spkseg", "export", exp, "--format", "clips", "--out", tmp_path / "out", status=1)
-    assert "left out stereo" in done.stderr
+    assert "recording stereo failed" in done.stderr
     assert len(list(tmp_path.glob("out/*.wav"))) == 12
 
 
@@ -127,4 +131,4 @@ def test_from_opus_to_kaldi_features(tmp_path):
     done = run(tool("compute-mfcc-feats"), cut, "ark:/dev/null")
     assert f"Done {len(turns)} out of {len(turns)}" in done.stderr
     audio.write_bytes(audio.read_bytes()[:50000])
-    assert "audio files have changed" in run(*command, status=1).stderr
+    assert "the audio of demo has changed" in run(*command, status=1).stderr

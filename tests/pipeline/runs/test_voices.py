@@ -14,7 +14,7 @@ from spkseg.io.store.text import write_lines
 from spkseg.verification.background import Background
 from spkseg.verification.identity import IdentityConfig, link_speakers, name_probabilities, rescaled
 from support import run
-from synthetic_people import TINY, speech, write_background
+from synthetic_people import TINY_MFCC, speech, write_background
 
 # Who says which sentences, in turn.
 RECORDINGS = {
@@ -80,7 +80,7 @@ def diarized(folder, names, **options):
 def root(tmp_path_factory):
     root = tmp_path_factory.mktemp("voices")
     background = write_background(root / "background", range(4, 20))
-    spkseg.train_background(background, root / "model", systems="mfcc,wlm", **TINY)
+    spkseg.train_background(background, root / "model", systems="mfcc,wlm", **TINY_MFCC)
     write_wav(root / "known/=Voice A.wav", speech(0, 0, 1), 8000)
     for number in 0, 1:
         write_wav(root / f"known/b/{number}.wav", speech(3, number), 8000)
@@ -156,7 +156,7 @@ def test_refusals(root, tmp_path):
     write_lines(tmp_path / "notes/mine", ["keep"])
     refused("would be lost", out=tmp_path / "notes")
     spkseg.train_background(
-        root / "background", tmp_path / "raw", systems="mfcc", fusion=False, **TINY
+        root / "background", tmp_path / "raw", systems="mfcc", fusion=False, **TINY_MFCC
     )
     refused("not calibrated", model=tmp_path / "raw")
     with pytest.raises(SpksegError, match="earlier run has a recording 'monday'"):

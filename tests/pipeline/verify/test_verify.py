@@ -93,7 +93,7 @@ def place(tmp_path_factory):
 
 
 def train(place, out, data=None, **options):
-    options = {"work": place / "work", **SMALL, **options}
+    options = {"work": place / "work", "config": place / "small.conf", **options}
     return spkseg.train_background(data or place / "train", out, **options)
 
 
@@ -236,7 +236,7 @@ def test_changed_audio_is_not_scored_from_stored_features(place, tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda d: d.update(version=2), "format version 2"),
+        (lambda d: d.update(version=3), "format version 3"),
         (lambda d: d["features"].update({"mfcc.lowest_centre": 100}), "mfcc.lowest_centre=100"),
         (lambda d: d.update(arrays="0"), "arrays.npz: damaged"),
         (lambda d: d["fusion"].pop("bias"), "damaged"),
@@ -256,8 +256,33 @@ def test_outputs_never_replace_other_files(place):
     with pytest.raises(SpksegError, match="would be lost"):
         train(place, place / "enroll")
     for out in ("trials", "enroll/wav.scp", "model/model.json", "test"):
-        with pytest.raises(SpksegError, match="of their own"):
+        with pytest.raises(SpksegError, match=r"would be (lost|replaced)"):
             verify(place, out=place / out)
+
+
+def test_edited_scores_are_kept_and_our_own_replaced(place, tmp_path):
+    outputs = {"out": tmp_path / "scores", "system_scores": tmp_path / "each", "systems": "mfcc"}
+    for _ in range(2):
+        verify(place, **outputs)
+    (tmp_path / "each/mfcc").write_text("mine")
+    with pytest.raises(SpksegError, match="mfcc was changed"):
+        verify(place, **outputs)
+    assert (tmp_path / "each/mfcc").read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("training", "options", "message"),
+    [
+        (False, {"gender_threshold": 1}, "no effect without --summed"),
+        (False, {"systems": "nap", "tnorm": "short"}, "no system has T-norm"),
+        (True, {"mfcc_mixtures": 8}, "no effect with --systems nap,lpcc"),
+        (True, {"fusion": False, "held_out_share": 0.5}, "no effect with --fusion false"),
+        (True, {"systems": "nap", "cohort": "other"}, "--cohort has no effect"),
+    ],
+)
+def test_a_setting_without_effect_is_refused(place, tmp_path, training, options, message):
+    with pytest.raises(SpksegError, match=message):
+        train(place, tmp_path / "model", **options) if training else verify(place, **options)
 
 
 def test_outside_embeddings_join_the_fusion(place, tmp_path):
@@ -265,6 +290,8 @@ def test_outside_embeddings_join_the_fusion(place, tmp_path):
     assert model.fusion.perceptron.weights[1] > 0
     result = verify(place, model=tmp_path / "model")
     assert measure(result.systems["xvector"], result.is_target).eer == 0
+    with pytest.raises(SpksegError, match="xvector cannot tell the sides of a call apart"):
+        verify(place, model=tmp_path / "model", summed="test")
 
 
 def test_ubm_and_features_go_to_kaldi_and_back(place, tmp_path):

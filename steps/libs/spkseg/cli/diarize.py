@@ -7,7 +7,7 @@ from pathlib import Path
 from spkseg.api import diarize_files
 from spkseg.cli.program import Parser, given_settings
 from spkseg.options import Setting
-from spkseg.pipeline.diarize.settings import DEFAULT, build_config
+from spkseg.pipeline.diarize.settings import DEFAULT
 from spkseg.report.outputs import summary
 
 log = logging.getLogger(__name__)
@@ -35,7 +35,7 @@ def add_arguments(parser: Parser) -> None:
 def execute(args: argparse.Namespace) -> int:
     settings = given_settings(args) + [Setting("report", "false", "")] * args.no_report
     places = args.out, args.data, args.segments, args.reference, args.uem
-    result = diarize_files(args.audio, build_config(settings), *places)
+    result = diarize_files(args.audio, settings, *places)
     if result.scores:
         from spkseg.report.tables import error_tables, format_tables
 

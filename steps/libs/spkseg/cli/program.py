@@ -13,7 +13,15 @@ from typing import Any, NoReturn
 
 from spkseg.errors import SpksegError
 from spkseg.io.store.conf import read_conf
-from spkseg.options import Config, Setting, configure, format_value, options_of, unknown_option
+from spkseg.options import (
+    COMMAND_LINE,
+    Config,
+    Setting,
+    configure,
+    format_value,
+    options_of,
+    unknown_option,
+)
 
 _PREFIX = "option:"
 
@@ -43,7 +51,7 @@ class Parser(argparse.ArgumentParser):
         for word in rest:
             if word.startswith("--"):
                 known = (name[2:].replace("-", "_") for name in self._option_string_actions)
-                self.error(str(unknown_option(Setting(word, "", "command line"), known)))
+                self.error(str(unknown_option(Setting(word, "", COMMAND_LINE), known)))
         return parsed, rest
 
     def error(self, message: str) -> NoReturn:
@@ -82,6 +90,12 @@ class Parser(argparse.ArgumentParser):
             )
 
 
+def positive(word: str) -> int:
+    if not word.isdecimal() or int(word) < 1:
+        raise argparse.ArgumentTypeError(f"must be 1 or more, not '{word}'")
+    return int(word)
+
+
 def given_settings(args: argparse.Namespace) -> list[Setting]:
     """The lines of `--config`, then the options of the command line."""
     from_file = read_conf(args.config) if getattr(args, "config", None) else []
@@ -90,7 +104,7 @@ def given_settings(args: argparse.Namespace) -> list[Setting]:
         from_file
         + forwarded
         + [
-            Setting("--" + key.removeprefix(_PREFIX).replace("_", "-"), value, "command line")
+            Setting("--" + key.removeprefix(_PREFIX).replace("_", "-"), value, COMMAND_LINE)
             for key, value in vars(args).items()
             if key.startswith(_PREFIX) and value is not None
         ]

@@ -4,7 +4,6 @@ import argparse
 from pathlib import Path
 
 from spkseg.cli.program import Parser, config_from
-from spkseg.errors import SpksegError
 from spkseg.metrics.der import DerConfig
 from spkseg.pipeline.runs.score import score_files
 from spkseg.report.tables import error_tables, format_tables, save_tables
@@ -22,8 +21,5 @@ def execute(args: argparse.Namespace) -> None:
     scores = score_files(args.reference, args.system, args.uem, config_from(args, DerConfig()))
     tables = error_tables(scores)
     if args.out:
-        saved = {(args.out / f"{table.name}.csv").resolve() for table in tables}
-        for path in saved & {args.reference.resolve(), args.system.resolve()}:
-            raise SpksegError(f"{path}: this input would be replaced; choose another --out")
         save_tables(args.out, tables)
     print(format_tables(tables))

@@ -4,8 +4,8 @@ import argparse
 import logging
 from pathlib import Path
 
-from spkseg.cli.program import Parser, config_from
-from spkseg.cli.work import add_work_argument, work_from
+from spkseg.cli.job_options import add_work_argument, jobs_from
+from spkseg.cli.program import Parser, given_settings
 from spkseg.pipeline.verify.training import train_files
 from spkseg.verification.background import BackgroundConfig
 
@@ -25,8 +25,8 @@ def add_arguments(parser: Parser) -> None:
 
 
 def execute(args: argparse.Namespace) -> None:
-    config = config_from(args, BackgroundConfig())
+    settings = given_settings(args)
     given = args.cohort, args.speech_labels, args.ubm
-    with work_from(args) as work:
-        model = train_files(args.data, args.out, config, work, *given)
+    with jobs_from(args) as jobs:
+        model = train_files(args.data, args.out, settings, jobs, *given)
     log.info("trained %s; see %s", ", ".join(model.recognisers), args.out)

@@ -4,8 +4,8 @@ import argparse
 import logging
 from pathlib import Path
 
-from spkseg.cli.program import Parser, config_from
-from spkseg.cli.work import add_work_argument, work_from
+from spkseg.cli.job_options import add_work_argument, jobs_from
+from spkseg.cli.program import Parser, given_settings
 from spkseg.metrics.detection import measure
 from spkseg.pipeline.verify.trials import Inputs, VerifyConfig, verify_files
 
@@ -29,10 +29,10 @@ def add_arguments(parser: Parser) -> None:
 
 
 def execute(args: argparse.Namespace) -> None:
-    config = config_from(args, VerifyConfig())
+    settings = given_settings(args)
     inputs = Inputs(args.model, args.enroll, args.test, args.trials)
-    with work_from(args) as work:
-        result = verify_files(inputs, config, work, args.out, args.system_scores)
+    with jobs_from(args) as jobs:
+        result = verify_files(inputs, settings, jobs, args.out, args.system_scores)
     kind = "not calibrated"
     if result.threshold is not None:
         kind = f"log likelihood ratios, with the held-out threshold at {result.threshold:.2f}"

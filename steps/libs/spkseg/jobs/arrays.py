@@ -1,80 +1,61 @@
-"""Running a step as an array of jobs through a Kaldi-style launcher."""
+"""Starting an array of jobs through a Kaldi-style launcher."""
 
-import argparse
-import logging
 import os
 import re
 import shlex
 import shutil
 import subprocess
 import sys
-from collections.abc import Sequence
 from pathlib import Path
-from typing import TypeVar
 
 from spkseg.errors import SpksegError
 from spkseg.jobs.launch import exit_code_in
 from spkseg.kernels.threads import thread_count
 
-log = logging.getLogger(__name__)
-T = TypeVar("T")
-
+JOB_MODULE = "spkseg.cli.job"
 LOG_TAIL_LINES = 15
-# Steps exist only in a checkout, where the library is in steps/libs.
+# Launchers exist only in a checkout, where the library is in steps/libs.
 UTILS = (Path(__file__).resolve().parent / "../../../../utils").resolve()
 
 
-def add_job_arguments(parser: argparse.ArgumentParser) -> None:
-    """A step that is given `--job` is one of its own jobs, and does only that share."""
-    parser.add_argument("--nj", type=positive, default=1, help="number of jobs (default: 1)")
-    parser.add_argument("--cmd", default="run.py", help="launcher (default: %(default)s)")
-    parser.add_argument("--job", type=positive, help=argparse.SUPPRESS)
-
-
-def job_count(wanted: int, items: int, what: str = "recordings") -> int:
-    count = max(1, min(wanted, items))
-    if count < wanted:
-        log.info("--nj lowered from %d to %d, the number of %s", wanted, count, what)
-    return count
-
-
-def share_of(items: Sequence[T], job: int, jobs: int) -> Sequence[T]:
-    """The consecutive items of job number `job`, counted from 1."""
-    return items[(job - 1) * len(items) // jobs : job * len(items) // jobs]
-
-
-def run_jobs(cmd: str, jobs: int, log_dir: Path, name: str, arguments: Sequence[object]) -> None:
-    """Run this script once for each job, with `--job JOB --nj jobs` before the arguments."""
+def run_array(cmd: str, jobs: int, log_dir: Path, name: str, task: Path) -> None:
+    """Have `tasks.do_job` called for each job, and wait. Any failed job is an error."""
     launcher = _launcher_for(cmd)
-    logs = [log_dir / f"{name}.{job}.log" for job in range(1, jobs + 1)]
-    log_dir.mkdir(parents=True, exist_ok=True)
-    for stale in log_dir.glob(f"{name}.*.log"):
-        stale.unlink()
+    _remove_logs(log_dir, name)
     # Kaldi's launchers for clusters hand a job no more of the environment than PATH.
     program = [
         "OMP_NUM_THREADS=${OMP_NUM_THREADS:-${SLURM_CPUS_PER_TASK:-1}}",
         f"PYTHONPATH={_shell_word(os.environ.get('PYTHONPATH', ''))}",
-        *map(_shell_word, (sys.executable, sys.argv[0])),
+        *map(_shell_word, (sys.executable, "-P", "-m", JOB_MODULE, name, str(task))),
     ]
-    words = ["--job", "JOB", "--nj", str(jobs), *(_shell_word(str(a)) for a in arguments)]
     pattern = str(log_dir / f"{name}.JOB.log")
     if launcher[0].endswith(".pl"):
         pattern = _plain_path(pattern, launcher[0])
-    command = [*launcher, f"JOB=1:{jobs}", pattern, *program, *words]
+    command = [*launcher, f"JOB=1:{jobs}", pattern, *program, "JOB"]
     threads = str(max(1, thread_count() // jobs))
     with subprocess.Popen(command, env=os.environ | {"OMP_NUM_THREADS": threads}) as process:
         try:
             status = process.wait()
         finally:
             process.terminate()
+    logs = [log_dir / f"{name}.{job}.log" for job in range(1, jobs + 1)]
     if status or any(exit_code_in(path) for path in logs):
         raise SpksegError(f"{name} failed{_first_failure(logs)}")
+    for log in filter(Path.exists, logs):  # what was said of the recordings must not stay hidden
+        lines = log.read_text(errors="replace").splitlines(keepends=True)
+        sys.stderr.writelines(line for line in lines if line.startswith(f"{name}: "))
 
 
-def positive(word: str) -> int:
-    if not word.isdecimal() or int(word) < 1:
-        raise argparse.ArgumentTypeError(f"must be 1 or more, not '{word}'")
-    return int(word)
+def _remove_logs(log_dir: Path, name: str) -> None:
+    """A log of ours has our command line in it; that of version 0.1 has --job."""
+    log_dir.mkdir(parents=True, exist_ok=True)
+    logs = [path for path in log_dir.glob(f"{name}.*.log") if path.suffixes[-2][1:].isdecimal()]
+    for path in logs:
+        text = path.read_text(errors="replace")
+        if text and not re.search(rf" {JOB_MODULE} | --job \d+ --nj |# Stopped by Slurm", text):
+            raise SpksegError(f"{path} is not spkseg's, and would be lost; move it")
+    for path in logs:
+        path.unlink()
 
 
 def _launcher_for(cmd: str) -> list[str]:

@@ -3,13 +3,11 @@
 import hashlib
 import json
 import logging
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from importlib.resources import files
 from pathlib import Path
 from typing import IO, Any
 
-from spkseg.errors import SpksegError
 from spkseg.io.kaldi.datadir import DataDir, Segment
 from spkseg.io.store.atomic import atomic_write
 from spkseg.report.marks import mark_reference
@@ -23,7 +21,6 @@ PAGE_VERSION = 1
 # About 100 minutes of speech. With the rest, the page stays small enough to mail.
 MAX_EMBEDDED_BYTES = 16_000_000
 SCRIPTS = ("model.js", "player.js", "timeline.js", "clusters.js", "tables.js", "main.js")
-_REEL_NAME = re.compile(r"reel-[0-9a-f]{16}\.js")
 
 
 def write_report(
@@ -71,9 +68,8 @@ def write_report(
         reels = list(_store_reels(make_reels(data.recordings, clips), page, folder))
         text = json.dumps(content | {"reels": reels}, separators=(",", ":"), allow_nan=False)
         page.write(_data_element("content", text.replace("<", "\\u003c")) + tail)
-    _remove_reels(folder, keep={reel["file"] for reel in reels})
     if any(reel["file"] for reel in reels):
-        log.info("%s holds the first part of the audio; keep %s beside it", path, folder.name)
+        log.info("%s holds the first part of the audio; keep %s beside it", path.name, folder.name)
 
 
 def _template() -> str:
@@ -100,18 +96,7 @@ def _store_reels(reels: Iterable[Reel], page: IO[str], folder: Path) -> Iterator
             page.write(_data_element(f"reel-{number}", text))
             yield {"size": size, "file": None}
             continue
-        if folder.exists() and not folder.is_dir():
-            raise SpksegError(f"{folder}: the report needs this name for a folder of audio")
         name = f"reel-{hashlib.sha256(text.encode()).hexdigest()[:16]}.js"
         with atomic_write(folder / name) as file:
             file.write(f"document.currentScript.clips = {text};\n")
         yield {"size": size, "file": f"{folder.name}/{name}"}
-
-
-def _remove_reels(folder: Path, keep: set[str]) -> None:
-    if folder.is_dir():
-        for file in folder.iterdir():
-            if _REEL_NAME.fullmatch(file.name) and f"{folder.name}/{file.name}" not in keep:
-                file.unlink()
-        if not any(folder.iterdir()):
-            folder.rmdir()

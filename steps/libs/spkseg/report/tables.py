@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from spkseg.io.labels.turn_table import as_cell
-from spkseg.io.store.atomic import atomic_write
+from spkseg.io.store.owned import owned_files
 from spkseg.io.store.text import write_lines
 from spkseg.metrics.der import DerTimes
 from spkseg.metrics.roles import Verdict
@@ -40,13 +40,17 @@ def format_tables(tables: list[Table]) -> str:
 
 
 def save_tables(folder: Path, tables: list[Table]) -> None:
+    with owned_files(folder) as staging:
+        write_tables(staging, tables)
+
+
+def write_tables(folder: Path, tables: list[Table]) -> None:
     import pandas as pd
 
     for name, caption, rows in tables:
         frame = pd.DataFrame(rows)
         key = frame.columns[0]
-        with atomic_write(folder / f"{name}.csv") as file:
-            frame.assign(**{key: frame[key].map(as_cell)}).to_csv(file, index=False)
+        frame.assign(**{key: frame[key].map(as_cell)}).to_csv(folder / f"{name}.csv", index=False)
         text = frame.assign(**{key: frame[key].map(as_markdown)}).map(_shown)
         table = text.to_markdown(index=False, disable_numparse=True)
         write_lines(folder / f"{name}.md", [caption, "", table])

@@ -44,9 +44,11 @@ def _kaldi_io() -> ModuleType:
         os.environ.update(before)
 
 
-def write_archive(path: Path, items: Iterable[tuple[str, np.ndarray]]) -> dict[str, str]:
-    """Write float matrices or vectors, and return the scp entry of each key."""
-    location = _location_of(path)
+def write_archive(
+    path: Path, items: Iterable[tuple[str, np.ndarray]], final: Path | None = None
+) -> dict[str, str]:
+    """Write float matrices or vectors, and return each key's scp entry, once moved to `final`."""
+    location = _location_of(final or path)
     with atomic_write(path, "wb") as file:
         return {key: f"{location}:{_write_object(file, key, array)}" for key, array in items}
 
@@ -68,9 +70,9 @@ def archive_part(path: Path) -> Iterator[Callable[[str, np.ndarray], None]]:
     write_table(path.with_suffix(".offsets"), offsets)
 
 
-def join_archives(path: Path, parts: Sequence[Path]) -> dict[str, str]:
+def join_archives(path: Path, parts: Sequence[Path], final: Path | None = None) -> dict[str, str]:
     """Join without parsing, and return the scp entries. The first part is moved, not copied."""
-    location, entries = _location_of(path), {}
+    location, entries = _location_of(final or path), {}
     with atomic_write(path, "ab", start=parts[0]) as file:
         for number, part in enumerate(parts):
             shift = file.tell() if number else 0

@@ -4,7 +4,7 @@ import fcntl
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
@@ -76,16 +76,15 @@ def remove_leftovers(folder: Path) -> None:
 
 
 @contextmanager
-def locked(directory: Path) -> Iterator[None]:
-    """Hold a folder against other runs. The system drops the lock if this process dies."""
+def locked(directory: Path, held_open: int | None = None) -> Iterator[None]:
+    """Hold a folder against other runs. The system drops the lock if this process dies.
+
+    With `held_open`, a parent's descriptor of the lock file, it lasts until the parent closes that.
+    """
     directory.mkdir(parents=True, exist_ok=True)
-    descriptor = os.open(directory / LOCK_NAME, os.O_CREAT | os.O_RDWR, 0o666)
+    path = directory / LOCK_NAME
+    descriptor = os.dup(held_open) if held_open else os.open(path, os.O_CREAT | os.O_RDWR, 0o666)
     try:
-        # A recipe opens the lock file once, so that the lock lasts from one step to the next.
-        with suppress(KeyError, OSError):
-            inherited = int(os.environ["SPKSEG_LOCK_FD"])
-            if os.path.sameopenfile(inherited, descriptor):
-                os.dup2(inherited, descriptor, inheritable=False)
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:

@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from spkseg.io.store.text import read_lines, write_lines
-from spkseg.options import Setting, canonical, format_value, settings_from, values_of
+from spkseg.io.store.text import read_lines
+from spkseg.options import Setting, canonical, settings_from
 
 PathLike = str | os.PathLike[str]
 
@@ -30,11 +30,6 @@ def read_conf(path: Path) -> list[Setting]:
         if first.value != value:
             raise line.error(f"{name} was set to '{first.value}' at {first.origin}")
     return list(settings.values())
-
-
-def write_conf(path: Path, config: Any) -> None:
-    values = values_of(config)
-    write_lines(path, (f"{name}={shlex.quote(format_value(values[name]))}" for name in values))
 
 
 def call_settings(

@@ -14,7 +14,7 @@ from typing import Any
 from spkseg.errors import SpksegError
 from spkseg.io.store.text import read_text, write_lines
 
-STAMP_VERSION = 1
+STAMP_VERSION = 2
 STAMP_NAME = "stamp.json"
 
 
@@ -40,10 +40,6 @@ def files_fingerprint(paths: Iterable[Path]) -> str:
     return digest([(str(path), state(path)) for path in paths])
 
 
-def remove_stamp(folder: Path) -> None:
-    (folder / STAMP_NAME).unlink(missing_ok=True)
-
-
 def write_stamp(folder: Path, made_from: Mapping[str, Any]) -> None:
     stamp = {"version": STAMP_VERSION, "made_from": made_from}
     write_lines(folder / STAMP_NAME, [json.dumps(stamp, indent=1, sort_keys=True)])
@@ -51,17 +47,11 @@ def write_stamp(folder: Path, made_from: Mapping[str, Any]) -> None:
 
 def read_stamp(folder: Path) -> dict[str, Any] | None:
     """What the folder was made from, or None if its stage has not finished."""
-    path = folder / STAMP_NAME
-    if not path.exists():
-        return None
-    try:
-        stamp = json.loads(read_text(path))
-        version, made_from = stamp["version"], dict(stamp["made_from"])
-    except (ValueError, KeyError, TypeError, RecursionError):
-        raise SpksegError(f"{path}: not a stamp of spkseg, or a damaged one") from None
-    if version != STAMP_VERSION:
-        raise SpksegError(f"{path}: format version {version} needs a newer spkseg")
-    return made_from
+    return _read(folder / STAMP_NAME)[1] if (folder / STAMP_NAME).exists() else None
+
+
+def stamp_version(folder: Path) -> int:
+    return _read(folder / STAMP_NAME)[0]
 
 
 def require_stamp(folder: Path, expected: Mapping[str, Any], remedy: str) -> None:
@@ -70,7 +60,18 @@ def require_stamp(folder: Path, expected: Mapping[str, Any], remedy: str) -> Non
     if made_from is None:
         raise SpksegError(f"{folder}: missing or unfinished; {remedy}")
     for name, value in json.loads(json.dumps(expected)).items():
-        if made_from.get(name) != value:
+        if made_from.get(name, value) != value:  # an option that came later is not in it
             is_hash = isinstance(value, str) and len(value) == 32
-            how = f"other {name}" if is_hash else f"{name}={made_from.get(name)}, not {value}"
+            how = f"other {name}" if is_hash else f"{name}={made_from[name]}, not {value}"
             raise SpksegError(f"{folder}: made with {how}; {remedy}")
+
+
+def _read(path: Path) -> tuple[int, dict[str, Any]]:
+    try:
+        stamp = json.loads(read_text(path))
+        version, made_from = stamp["version"], dict(stamp["made_from"])
+    except (ValueError, KeyError, TypeError, RecursionError):
+        raise SpksegError(f"{path}: not a stamp of spkseg, or a damaged one") from None
+    if version not in range(1, STAMP_VERSION + 1):
+        raise SpksegError(f"{path}: format version {version} needs a newer spkseg")
+    return version, made_from

@@ -1,171 +1,162 @@
-"""An experiment folder: where each stage's files are, and whether they can be trusted."""
+"""An experiment folder: locking it, replacing a stage's files, and trusting earlier stages."""
 
-import os
-import shlex
-import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from spkseg.errors import SpksegError
-from spkseg.io.audio.source import AudioSource
+from spkseg.io.audio.fingerprint import fingerprint
 from spkseg.io.kaldi.datadir import DataDir, read_data_dir, write_data_dir
-from spkseg.io.store.atomic import atomic_directory, locked
+from spkseg.io.store.atomic import locked, remove_leftovers
+from spkseg.io.store.owned import is_edited, owned_files, remove_owned, require_replaceable
 from spkseg.io.store.stamp import (
     STAMP_NAME,
     digest,
     file_digest,
     files_fingerprint,
     read_stamp,
-    remove_stamp,
     require_stamp,
+    stamp_version,
     write_stamp,
 )
-from spkseg.options import values_of
+from spkseg.pipeline.diarize.migration import adopt_version_1
 from spkseg.pipeline.diarize.settings import DiarizeConfig
+from spkseg.pipeline.diarize.stages import (
+    DISTANCES,
+    FEATURE_TABLES,
+    INPUT,
+    MFCC,
+    SEGMENT,
+    STAGES,
+    Stage,
+)
+from spkseg.pipeline.runs.folder import TURNS, require_same_audio
 
-# The folder that each of stages 1 to 5 writes, and the tables in it that later stages read.
-STAGES = {
-    1: ("data", ()),
-    2: ("segmented", ("segments",)),
-    3: ("mfcc", ("feats.scp", "vad.scp")),
-    4: ("distances", ("blocks", "cov.scp", "mean.scp", "full.scp")),
-    5: ("clusters", ()),
-}
-RESULTS = ("turns.tsv", "roles.rttm", "speakers.rttm", "failed", "report.html", "report_audio")
-OUR_NAMES = (*(name for name, _ in STAGES.values()), *RESULTS, "scoring", "jobs")
+TASK = {"task": "diarize"}
+LISTED = "recordings or segments"
 
 
 @dataclass(frozen=True)
 class Experiment:
+    """`lock_fd` is the folder's lock file as a recipe holds it open from one step to the next."""
+
     path: Path
     config: DiarizeConfig
+    lock_fd: int | None = None
 
-    def folder(self, stage: int) -> Path:
-        return self.path / STAGES[stage][0]
+    def folder(self, stage: Stage) -> Path:
+        return self.path / stage.folder
 
-    @property
-    def scoring(self) -> Path:
-        return self.path / "scoring"
+    def files_of(self, stage: Stage) -> list[Path]:
+        return [file for name in stage.patterns for file in sorted(self.folder(stage).glob(name))]
 
     @contextmanager
     def claimed(self) -> Iterator[None]:
-        """Lock the folder, unless we would overwrite what is not from a run of ours."""
+        """Lock the folder, and make it an experiment folder of the present version."""
         if self.path.exists() and not self.path.is_dir():
             raise SpksegError(f"{self.path}: the output must be a folder, and this is a file")
-        with locked(self.path):
+        with locked(self.path, self.lock_fd):
             made_from = read_stamp(self.path)
-            if made_from != {"task": "diarize"}:
-                for name in (*OUR_NAMES, STAMP_NAME):
-                    if (self.path / name).exists():
-                        raise SpksegError(
-                            f"{self.path / name} is not from a diarization run and would be "
-                            "overwritten; choose another output folder"
-                        )
-                write_stamp(self.path, {"task": "diarize"})
-            for folder in (self.path, self.folder(1)):
-                for leftover in folder.glob(".*.partial"):
-                    _remove(leftover)
+            if made_from not in (None, TASK):
+                raise SpksegError(f"{self.path / STAMP_NAME} is not from a diarization run")
+            if made_from is None or stamp_version(self.path) == 1:
+                if made_from:
+                    adopt_version_1(self.path, {stage: self.files_of(stage) for stage in STAGES})
+                write_stamp(self.path, TASK)
+            for stage in STAGES:
+                remove_leftovers(self.folder(stage))
             yield
 
-    def protect(self, data: DataDir, *others: Path | None) -> None:
-        """Refuse inputs that lie among what a new run removes."""
-        if not self.path.exists():
-            return
-        ours = tuple(f"{self.path.resolve() / name}/" for name in OUR_NAMES)
-        for path in (*filter(None, others), *_audio_files(data), *_feature_files(data)):
-            if f"{os.path.realpath(path)}/".startswith(ours):
-                raise SpksegError(
-                    f"{path}: this input would be replaced by this run; "
-                    "copy it elsewhere or choose another output folder"
-                )
+    def require_replaceable(self, first: Stage, inputs: Iterable[Path | None] = ()) -> None:
+        """Refuse if `clear` would cost the user a file, or remove one of the `inputs`."""
+        require_replaceable(self._files_from(first), filter(None, inputs))
 
-    def write_input(self, data: DataDir) -> None:
-        """Stage 1. All that earlier runs made goes."""
-        self.clear_from(2)
-        with atomic_directory(self.folder(1)) as folder:
-            write_data_dir(folder, data)
-            write_stamp(folder, self.input_stamp(data))
+    def clear(self, first: Stage) -> None:
+        """Remove what a stage wrote and all that follows from it, before it is done again."""
+        files = self._files_from(first)
+        remove_owned(files)
+        for folder in {file.parent for file in files} - {self.path}:
+            with suppress(OSError):  # the user has files there too
+                folder.rmdir()
+
+    @contextmanager
+    def writing(self, stage: Stage, stamp: dict[str, object]) -> Iterator[Path]:
+        with owned_files(self.folder(stage)) as staging:
+            yield staging
+            write_stamp(staging, stamp)
+
+    def write_input(self, data: DataDir, stamp: dict[str, object]) -> None:
+        self.clear(INPUT)
+        with self.writing(INPUT, stamp) as staging:
+            write_data_dir(staging, data)
 
     def read_input(self) -> DataDir:
-        require_stamp(self.folder(1), {}, "run from --stage 1")
-        data = read_data_dir(self.folder(1))
-        return replace(data, utt2spk={})
+        require_stamp(self.folder(INPUT), {}, INPUT.remedy)
+        return replace(read_data_dir(self.folder(INPUT)), utt2spk={})
 
-    def require_input(self, data: DataDir) -> None:
-        require_stamp(self.folder(1), self.input_stamp(data), "run from --stage 1")
+    def input_stamp(self, data: DataDir) -> dict[str, object]:
+        audio = {name: fingerprint(source) for name, source in data.recordings.items()}
+        return self._options(INPUT) | _input_digests(data) | {"audio": audio}
 
-    def require(self, last: int, data: DataDir) -> None:
-        """Refuse to build on stages up to `last` unless these options and inputs made them."""
-        self.require_input(data)
-        if os.environ.get("SPKSEG_INPUT", "") not in ("", digest(read_stamp(self.folder(1)))):
-            raise SpksegError(f"{self.path}: another run has put its own input in this folder")
-        for stage in range(2, last + 1):
-            remedy = f"give the same options again, or run from --stage {stage}"
-            require_stamp(self.folder(stage), self.stamp(stage), remedy)
+    def require_input(self, data: DataDir, may_be_edited: bool = False) -> None:
+        """Refuse unless the first stage was run on `data`, with these options."""
+        expected = self._options(INPUT) | _input_digests(data)
+        if may_be_edited:
+            del expected[LISTED]
+        require_stamp(self.folder(INPUT), expected, INPUT.remedy)
+        require_same_audio(self.path, data, INPUT.remedy)
 
-    def stamp(self, stage: int) -> dict[str, Any]:
-        """The options of one of stages 2 to 5, and a digest of what it reads."""
-        config, before = self.config, self.folder(stage - 1)
-        options = {
-            2: values_of(config.segment),
-            3: values_of(config.features) | {"mfcc_config": digest(values_of(config.mfcc))},
-            4: values_of(config.distances) | {"block_size": config.block_size},
-            5: values_of(config.cluster) | {"llr_curves": digest(repr(config.llr_curves))},
-        }[stage]
-        read = [before / name for name in (STAMP_NAME, *STAGES[stage - 1][1])]
-        inputs = digest([file_digest(path) for path in read])
-        if stage in (3, 4):  # their scp files name the archives in full
-            options["location"] = str(self.path.resolve())
-        return {"method": config.method, **options, f"files in {before.name}": inputs}
+    def require(self, last: Stage, data: DataDir) -> None:
+        """Refuse to build on the stages up to `last` unless these options and inputs made them."""
+        self.require_input(data, may_be_edited=True)
+        stages = STAGES[INPUT.number : last.number]
+        if stages and (self.path / TURNS).exists() and not read_stamp(self.folder(SEGMENT)):
+            raise SpksegError(
+                f"{self.path} was written by spkseg diarize, which keeps no files between the "
+                f"stages; {SEGMENT.remedy}, or run spkseg diarize again"
+            )
+        for stage in stages:
+            remedy = f"give the same options again, or {stage.remedy}"
+            require_stamp(self.folder(stage), self.stamp(stage, data), remedy)
+        if MFCC in stages and is_edited(copy := self.folder(MFCC) / "segments"):
+            raise SpksegError(
+                f"{copy} was edited, but no stage reads it; move it to {SEGMENT.folder}/segments "
+                f"and {MFCC.remedy}"
+            )
 
-    def clear_from(self, stage: int) -> None:
-        """Remove all that follows from a stage, last things first, before it is done again."""
-        self.clear_results()
-        for later in range(max(STAGES), stage - 1, -1):
-            remove_stamp(self.folder(later))
-            _remove(self.folder(later))
+    def stamp(self, stage: Stage, data: DataDir) -> dict[str, object]:
+        """A stage's options, and a digest of what it reads."""
+        before = self.folder(stage.previous)
+        read = [file_digest(before / name) for name in (STAMP_NAME, *stage.reads)]
+        if stage.previous == INPUT:  # `data` differs from the stamp's where it was edited
+            read += {_input_digests(data)[LISTED]} - {(read_stamp(before) or {}).get(LISTED)}
+        stamp = self._options(stage) | {f"files in {before.name}": digest(read)}
+        if stage in (MFCC, DISTANCES):  # their scp files name the archives in full
+            stamp["location"] = str(self.path.resolve())
+        return stamp
 
-    def clear_results(self) -> None:
-        self.clear_scores()
-        for name in RESULTS:
-            _remove(self.path / name)
+    def _options(self, stage: Stage) -> dict[str, object]:
+        return stage.options(self.config) if stage.options else {}
 
-    def clear_scores(self) -> None:
-        _remove(self.scoring)
-
-    def input_stamp(self, data: DataDir) -> dict[str, Any]:
-        tables = {name: table for name, table in data.tables.items() if name != "reco2dur"}
-        listed = sorted((name, s.location, s.channel) for name, s in data.recordings.items())
-        return values_of(self.config.input) | {
-            "recordings or segments": digest([listed, data.segments, tables]),
-            "audio": files_fingerprint(_audio_files(data)),
-            "features": files_fingerprint(_feature_files(data)),
-        }
+    def _files_from(self, first: Stage) -> list[Path]:
+        return [file for stage in STAGES[first.number - 1 :][::-1] for file in self.files_of(stage)]
 
 
-def _audio_files(data: DataDir) -> list[Path]:
-    return [file for _, source in sorted(data.recordings.items()) for file in _files_behind(source)]
+def files_read(data: DataDir, data_dir: Path | None, *others: Path | None) -> list[Path]:
+    """The inputs that could be files of an earlier run."""
+    return [*filter(None, [data_dir and data_dir / "wav.scp", *others]), *_feature_files(data)]
 
 
 def _feature_files(data: DataDir) -> list[Path]:
-    entries = (e for name in ("feats.scp", "vad.scp") for e in data.tables.get(name, {}).values())
+    entries = (entry for name in FEATURE_TABLES for entry in data.tables.get(name, {}).values())
     return [Path(name) for name in sorted({entry.rsplit(":", 1)[0] for entry in entries})]
 
 
-def _files_behind(source: AudioSource) -> list[Path]:
-    """Of a command, the words that name a file."""
-    if not source.is_command:
-        return [Path(source.location)]
-    with suppress(ValueError, OSError):
-        return [Path(word) for word in shlex.split(source.location) if Path(word).is_file()]
-    return []
-
-
-def _remove(path: Path) -> None:
-    if path.is_dir() and not path.is_symlink():
-        shutil.rmtree(path)
-    else:
-        path.unlink(missing_ok=True)
+def _input_digests(data: DataDir) -> dict[str, str]:
+    tables = {name: table for name, table in data.tables.items() if name != "reco2dur"}
+    listed = sorted((name, s.location, s.channel) for name, s in data.recordings.items())
+    return {
+        LISTED: digest([listed, data.segments, tables]),
+        "features": files_fingerprint(_feature_files(data)),
+    }

@@ -63,7 +63,7 @@ def segment_recording(
     duration = round(duration, 3)
     if data.segments is not None:
         given = data.by_recording[recording.name]
-        return {name: _within(name, given[name], duration) for name in given}, duration
+        return {name: within(name, given[name], duration) for name in given}, duration
     if config.detector == "energy":
         bursts, squelched = find_bursts(levels, config.energy)
     else:
@@ -134,7 +134,7 @@ def given_features(data: DataDir, config: DiarizeConfig) -> StoredFeatures | Non
     return StoredFeatures(reader("feats.scp"), reader("vad.scp"), config)
 
 
-def _within(name: str, segment: Segment, duration: float) -> Segment:
+def within(name: str, segment: Segment, duration: float) -> Segment:
     if segment.start >= duration or segment.end > duration + MAX_OVERSHOOT:
         raise AudioError(f"segment {name} lies past the recording's end at {duration:g} s")
     return segment._replace(

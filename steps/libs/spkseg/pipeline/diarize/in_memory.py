@@ -1,15 +1,16 @@
 """Diarization in one process. `run.sh` composes the same functions stage by stage."""
 
 import logging
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from spkseg.diarization.transmissions import Transmission
 from spkseg.errors import SpksegError
-from spkseg.io.audio.source import AudioError
+from spkseg.features.torch_backend import require_torchaudio
 from spkseg.io.kaldi.datadir import DataDir
-from spkseg.kernels.threads import parallel_map
+from spkseg.jobs.batch import attempt_each, report_failures
 from spkseg.pipeline.diarize.front_end import (
     Recording,
     compute_features,
@@ -36,13 +37,22 @@ FEW_TURNS = 10
 
 @dataclass(frozen=True)
 class Diarization:
-    """`failed` gives the cause for each recording that could not be read."""
+    """`failed` gives the cause for each recording that could not be labelled."""
 
     turns: list[Turn]
     durations: dict[str, float]
     failed: dict[str, str]
     distances: list[TurnDistances]
     scores: "Scores | None" = None
+
+    @classmethod
+    def of(
+        cls, blocks: Iterable[TurnDistances], seconds: Mapping[str, float], failed: dict[str, str]
+    ) -> "Diarization":
+        blocks = list(blocks)
+        turns = sorted(turn for block in blocks for turn in block.turns)
+        durations = {name: seconds[name] for name in sorted(seconds) if name not in failed}
+        return cls(turns, durations, dict(sorted(failed.items())), blocks)
 
 
 def check_before_start(
@@ -65,49 +75,37 @@ def diarize_data(data: DataDir, config: DiarizeConfig) -> Diarization:
     durations: dict[str, float] = {}
     failed: dict[str, str] = {}
     stored = given_features(data, config)
+    if config.features.backend == "torchaudio":
+        require_torchaudio(config.features.device)
 
     def analyse(name: str) -> list[Transmission]:
         recording = Recording(name, data.recordings[name])
-        try:
-            segments, duration = segment_recording(recording, data, config.segment)
-            found = (
-                stored.read(segments) if stored else compute_features(recording, segments, config)
-            )
-            transmissions = [transmission for _, transmission in found]
-        except AudioError as error:
-            failed[name] = error.cause
-            return []
-        durations[name] = duration
-        return transmissions
+        segments, durations[name] = segment_recording(recording, data, config.segment)
+        found = stored.read(segments) if stored else compute_features(recording, segments, config)
+        return [transmission for _, transmission in found]
 
-    def label(names: list[str]) -> list[TurnDistances]:
-        transmissions = [t for found in parallel_map(analyse, names) for t in found]
-        blocks = split_blocks(transmissions, config)
+    def label(pool: str) -> list[TurnDistances]:
+        analysed = dict(attempt_each(analyse, data.pools[pool], failed, "reading"))
+        blocks = split_blocks([t for own in analysed.values() for t in own], config)
         measured = ((b, block_distances(b, config)) for b in progress(blocks, "clustering"))
-        readable = [name for name in names if name in durations]
-        return label_pool(readable, measured, len(blocks), data, config)
+        return label_pool(list(analysed), measured, len(blocks), data, config) if analysed else []
 
-    pools = list(data.pools.values())
-    turns: list[Turn] = []
-    distances: list[TurnDistances] = []
-    for blocks in progress(parallel_map(label, pools), "recordings", len(pools)):
-        turns += [turn for block in blocks for turn in block.turns]
-        distances += blocks
+    failed_pools: dict[str, str] = {}
+    labelled = dict(attempt_each(label, data.pools, failed_pools, "recordings"))
+    failed = {r: cause for pool, cause in failed_pools.items() for r in data.pools[pool]} | failed
     report_failures(failed, len(data.recordings))
-    suggest_pooling(len(pools), len(turns), config)
-    durations, failed = dict(sorted(durations.items())), dict(sorted(failed.items()))
-    return Diarization(sorted(turns), durations, failed, distances)
+    result = Diarization.of((b for own in labelled.values() for b in own), durations, failed)
+    suggest_pooling(len(data.pools), len(result.turns), config)
+    return result
+
+
+def evaluate(result: Diarization, truth: "Reference", config: DiarizeConfig) -> "Scores":
+    from spkseg.pipeline.runs.score import score_run
+
+    dendrograms = result.distances if config.method == "paper" else ()
+    return score_run(truth, result.turns, result.durations, config.scoring, dendrograms)
 
 
 def suggest_pooling(pools: int, turns: int, config: DiarizeConfig) -> None:
     if config.cluster.system.roles and pools >= FEW_TURNS and 0 < turns < FEW_TURNS * pools:
         log.warning("these files hold too few turns to judge apart; for one frequency, use --pool")
-
-
-def report_failures(failed: dict[str, str], recordings: int) -> None:
-    if len(failed) == recordings == 1:
-        raise SpksegError(*failed.values())
-    for name in sorted(failed):
-        log.error("recording %s failed: %s", name, failed[name])
-    if len(failed) == recordings:
-        raise SpksegError("no recording could be read")

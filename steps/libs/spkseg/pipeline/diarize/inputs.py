@@ -42,6 +42,8 @@ def gather_input(
         raise SpksegError(f"{segments or data_dir}: the segments file is empty")
     kept = ["reco2num_spk", "reco2pool"]
     if config.given_feats:
+        if segments:
+            raise SpksegError("--given-feats has features for its own segments, not for --segments")
         if missing := set(given.utterances) - set(given.tables.get("feats.scp", ())):
             raise SpksegError(f"given-feats: no feats.scp entry for utterance '{min(missing)}'")
         spans, kept = given.utterances, [*kept, "feats.scp", "vad.scp"]

@@ -73,10 +73,19 @@ class DiarizeConfig:
     scoring: DerConfig = group(DerConfig())
 
     def __post_init__(self) -> None:
-        if self.method == "paper" and self.cluster.controller_at:
-            raise SpksegError("controller-at does not apply to the paper's method")
-        if self.method != "paper" and self.cluster.llr_curves:
-            raise SpksegError("llr-curves applies only to the paper's method")
+        """Requests that cannot be met. `unused.py` has the settings that would merely be idle."""
+        is_paper, is_torch = self.method == "paper", self.features.backend == "torchaudio"
+        pointed, roles = self.cluster.controller_at, self.cluster.system.roles
+        conflicts = [
+            (is_paper and pointed, "controller-at does not apply to the paper's method"),
+            (is_paper and not roles, "the paper's method always gives roles; drop --roles false"),
+            (pointed and not roles, "controller-at needs roles; drop --roles false"),
+            (self.cluster.llr_curves and not is_paper, "llr-curves needs the paper's method"),
+            (self.features.device != "cpu" and not is_torch, "--device needs --backend torchaudio"),
+            (self.input.given_feats and is_torch, "--given-feats leaves --backend nothing to do"),
+        ]
+        for message in (message for holds, message in conflicts if holds):
+            raise SpksegError(message)
 
     @cached_property
     def mfcc(self) -> MfccConfig:

@@ -1,4 +1,4 @@
-"""Reading back what stages 2 to 5 leave in an experiment folder."""
+"""Reading back what the stages leave in an experiment folder."""
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -10,9 +10,11 @@ from spkseg.io.kaldi.datadir import DataDir, read_segments
 from spkseg.io.labels.turn_table import read_turns
 from spkseg.io.store.text import read_table
 from spkseg.pipeline.diarize.experiment import Experiment
-from spkseg.pipeline.diarize.front_end import StoredFeatures
+from spkseg.pipeline.diarize.front_end import StoredFeatures, within
 from spkseg.pipeline.diarize.in_memory import Diarization
 from spkseg.pipeline.diarize.labelling import distance_names, split_blocks
+from spkseg.pipeline.diarize.stages import CLUSTER, MFCC, SEGMENT, STAGES, Stage
+from spkseg.pipeline.runs.folder import TURNS
 from spkseg.turns import TurnDistances
 
 
@@ -21,25 +23,41 @@ def joined_tables(folders: Iterable[Path], name: str) -> dict[str, str]:
     return {key: line.text for path in paths for key, line in read_table(path).items()}
 
 
+def failed_up_to(experiment: Experiment, last: Stage) -> dict[str, str]:
+    """The cause for each recording that failed. Version 1 has no list in the later stages."""
+    folders = map(experiment.folder, STAGES[: last.number])
+    return joined_tables((folder for folder in folders if (folder / "failed").exists()), "failed")
+
+
+def read_durations(experiment: Experiment) -> dict[str, float]:
+    table = read_table(experiment.folder(SEGMENT) / "durations")
+    return {name: line.seconds_from(line.text, "duration") for name, line in table.items()}
+
+
 def read_segmented(experiment: Experiment, data: DataDir) -> DataDir:
-    segments = read_segments(experiment.folder(2) / "segments", data.recordings)
+    """The file may have been edited, so its times are held to the recordings again."""
+    durations = read_durations(experiment)
+    found = read_segments(experiment.folder(SEGMENT) / "segments", durations)
+    segments = {name: within(name, s, durations[s.recording]) for name, s in found.items()}
     return DataDir(data.recordings, segments)
 
 
 class StoredTransmissions:
-    """The segments of stage 2 with the features of stage 3, for the recordings that have both."""
+    """The segments with their features, for the recordings that have not failed before `stage`."""
 
-    def __init__(self, experiment: Experiment, data: DataDir) -> None:
-        self.feats = experiment.folder(3) / "feats.scp"
+    def __init__(self, experiment: Experiment, data: DataDir, stage: Stage) -> None:
+        self.feats = experiment.folder(MFCC) / "feats.scp"
         self.segmented = read_segmented(experiment, data)
-        self.failed = joined_tables(map(experiment.folder, (2, 3)), "failed")
+        self.failed = failed_up_to(experiment, stage.previous)
         vad = ScpReader(self.feats.with_name("vad.scp"))
         self.features = StoredFeatures(ScpReader(self.feats), vad, experiment.config)
 
+    def readable(self, recordings: Iterable[str]) -> list[str]:
+        return [name for name in recordings if name not in self.failed]
+
     def blocks(self, pool: str, recordings: Iterable[str]) -> dict[str, Sequence[str]]:
         """The segments of each block, under the pool's name, numbered if there are several."""
-        readable = (name for name in recordings if name not in self.failed)
-        names = [segment for name in readable for segment in self.segmented.by_recording[name]]
+        names = [s for name in self.readable(recordings) for s in self.segmented.by_recording[name]]
         blocks = split_blocks(names, self.features.config)
         if len(blocks) == 1:
             return {pool: blocks[0]}
@@ -54,15 +72,12 @@ class StoredTransmissions:
 
 def read_diarization(experiment: Experiment) -> Diarization:
     """Rows of the stored distance matrices follow the rows of the stored turns."""
-    folder = experiment.folder(5)
-    turns = read_turns(folder / "turns.tsv", in_file_order=True)
+    folder = experiment.folder(CLUSTER)
+    turns = read_turns(folder / TURNS, in_file_order=True)
     distances, first = [], 0
     for _, matrix in read_archive(folder / "distances.ark"):
         block, first = turns[first : first + len(matrix)], first + len(matrix)
         distances.append(TurnDistances(block, matrix, *distance_names(experiment.config)))
     if first != len(turns):
-        raise SpksegError(f"{folder / 'turns.tsv'} has gained or lost rows; run from --stage 5")
-    failed = dict(sorted(joined_tables(map(experiment.folder, (2, 3)), "failed").items()))
-    durations = joined_tables([experiment.folder(2)], "durations")
-    seconds = {name: float(value) for name, value in durations.items() if name not in failed}
-    return Diarization(sorted(turns), seconds, failed, distances)
+        raise SpksegError(f"{folder / TURNS} has gained or lost rows; remove it, {CLUSTER.remedy}")
+    return Diarization.of(distances, read_durations(experiment), failed_up_to(experiment, CLUSTER))

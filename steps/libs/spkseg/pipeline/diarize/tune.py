@@ -14,10 +14,10 @@ from spkseg.io.kaldi.datadir import TO_THE_END
 from spkseg.io.kaldi.labelled_dir import read_labelled_dir
 from spkseg.io.kaldi.rules import duration_of
 from spkseg.options import Setting, canonical, options_of
-from spkseg.pipeline.diarize.in_memory import check_before_start, diarize_data
+from spkseg.pipeline.diarize.in_memory import check_before_start, diarize_data, evaluate
 from spkseg.pipeline.diarize.inputs import gather_input
 from spkseg.pipeline.diarize.settings import DEFAULT, build_config
-from spkseg.pipeline.runs.score import Reference, Scores, score_run
+from spkseg.pipeline.runs.score import Reference, Scores
 from spkseg.turns import UNSCORED, Span
 
 log = logging.getLogger(__name__)
@@ -105,7 +105,7 @@ def tune(
             continue
         result = diarize_data(data, config)
         failed |= result.failed
-        scores = score_run(truth, result.turns, result.distances, config, result.durations)
+        scores = evaluate(result, truth, config)
         if metric == "roles" and not scores.verdicts:
             raise SpksegError("there are no controller and pilot roles to score; use --metric der")
         counts[config] = _counts(scores, metric)

@@ -1,18 +1,19 @@
 """A run's turns, or corrected labels, as a Kaldi data directory, audio clips or label files."""
 
 import logging
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import groupby
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from spkseg.errors import SpksegError
+from spkseg.io.audio.fingerprint import files_behind
 from spkseg.io.audio.reading import cut_spans, stream_audio, write_wav
 from spkseg.io.audio.source import AudioError, AudioSource
 from spkseg.io.audio.wav import copy_as_wav, is_plain_wav, native_rate
-from spkseg.io.kaldi.datadir import MAX_OVERSHOOT, DataDir, read_data_dir
+from spkseg.io.kaldi.datadir import MAX_OVERSHOOT, DataDir
 from spkseg.io.kaldi.rules import Utterance, data_of_utterances, duration_of, write_for_kaldi
 from spkseg.io.labels.reading import file_stem, read_labels
 from spkseg.io.labels.table import write_audacity
@@ -21,17 +22,16 @@ from spkseg.io.labels.times import require_within
 from spkseg.io.labels.turn_table import as_cell
 from spkseg.io.store.conf import PathLike
 from spkseg.io.store.owned import owned_directory
-from spkseg.io.store.stamp import files_fingerprint, read_stamp
 from spkseg.io.store.text import write_lines
-from spkseg.kernels.threads import parallel_map
+from spkseg.jobs.batch import attempt_each, report_failures
 from spkseg.options import configure, option, settings_from
-from spkseg.progress import progress
+from spkseg.pipeline.runs.folder import TURNS, note_export, read_run, require_same_audio
 from spkseg.turns import ROLES, Span, role_of
 
 log = logging.getLogger(__name__)
-T = TypeVar("T")
 
-FORMATS = ("kaldi", "clips", "audacity", "textgrid")
+LABEL_FORMATS = ("audacity", "textgrid")
+FORMATS = ("kaldi", "clips", *LABEL_FORMATS)
 ALL = "all"
 
 
@@ -67,28 +67,32 @@ def export(
     `labels` take the place of all the run's turns. `options` are `role` and `sample_rate`.
     """
     config = configure(ExportConfig(), settings_from(options, "export()"))
+    if config.sample_rate and format in LABEL_FORMATS:
+        raise SpksegError(f"--sample-rate has no effect with --format {format}")
     if format not in FORMATS:
         raise SpksegError(f"the format must be {' or '.join(FORMATS)}, not '{format}'")
     run = Path(run)
     data = read_run(run)
-    source = Path(labels or run / "turns.tsv")
+    source = Path(labels or run / TURNS)
     spans = _chosen_spans(source, data, config.role)
     name = format if config.role == ALL else f"{format}_{config.role}"
     out = Path(out or run / "export" / name)
     grouped = {name: list(own) for name, own in groupby(spans, lambda span: span.recording)}
     failed: dict[str, str] = {}
     with owned_directory(out, run, source, *_audio_files(data)) as folder:
-        if format in ("audacity", "textgrid"):
+        if format in LABEL_FORMATS:
             _write_label_files(folder, data, grouped, format)
         else:
             require_same_audio(run, data)
-            rates = _for_each(lambda name: native_rate(data.recordings[name]), grouped, failed)
+            sources = data.recordings
+            rates = dict(attempt_each(lambda r: native_rate(sources[r]), grouped, failed, "rates"))
             rate = config.sample_rate or max(rates.values(), default=0)
             readable = {name: grouped[name] for name in rates}
             write = _write_clips if format == "clips" else partial(_write_kaldi, out.resolve())
             write(folder, data, readable, rate, failed)
-        if failed and len(failed) == len(grouped):
-            raise SpksegError("none of the recordings can be read")
+        report_failures(failed, len(grouped))
+    if not labels:
+        note_export(run, out)
     return Export(out, [span for span in spans if span.recording not in failed], failed)
 
 
@@ -115,45 +119,8 @@ def _chosen_spans(source: Path, data: DataDir, role: str) -> list[Span]:
     return [span for span in spans if role_of(span.label) == role]
 
 
-def read_run(run: Path) -> DataDir:
-    """The input of a finished diarization."""
-    if not (run / "turns.tsv").is_file():
-        raise SpksegError(f"{run}: not the folder of a finished diarization: it has no turns.tsv")
-    return read_data_dir(run / "data")
-
-
-def require_same_audio(run: Path, data: DataDir) -> None:
-    """A file that is gone is not a change: it is named when it is read."""
-    files = _audio_files(data)
-    then = (read_stamp(run / "data") or {}).get("audio")
-    if then and all(map(Path.exists, files)) and files_fingerprint(files) != then:
-        raise SpksegError(f"{run}: the audio files have changed since this run; diarize again")
-
-
 def _audio_files(data: DataDir) -> list[Path]:
-    return [Path(s.location) for _, s in sorted(data.recordings.items()) if not s.is_command]
-
-
-def _for_each(
-    work: Callable[[str], T], recordings: Mapping[str, object], failed: dict[str, str]
-) -> dict[str, T]:
-    """The results for the recordings that can be read. The others are added to `failed`."""
-
-    def attempt(name: str) -> T | AudioError:
-        try:
-            return work(name)
-        except AudioError as error:
-            return error
-
-    results = {}
-    outcomes = progress(parallel_map(attempt, recordings), "recordings", len(recordings))
-    for name, outcome in zip(recordings, outcomes, strict=True):
-        if isinstance(outcome, AudioError):
-            log.warning("left out %s: %s", name, outcome)
-            failed[name] = str(outcome)
-        else:
-            results[name] = outcome
-    return results
+    return [file for source in data.recordings.values() for file in files_behind(source)]
 
 
 def _write_label_files(
@@ -193,7 +160,7 @@ def _write_clips(
             raise
         return list(rows.values())
 
-    rows = [row for own in _for_each(cut, grouped, failed).values() for row in own]
+    rows = [row for _, own in attempt_each(cut, grouped, failed, "clips") for row in own]
     write_lines(folder / "clips.tsv", ["clip\trecording\tstart\tend\trole\tspeaker", *rows])
 
 
@@ -212,7 +179,9 @@ def _write_kaldi(
         copy_as_wav(source, folder / copy, rate)
         return AudioSource(str(final_place / copy))
 
-    sources = _for_each(readable_by_kaldi, grouped, failed)
+    sources = dict(attempt_each(readable_by_kaldi, grouped, failed, "recordings"))
+    if failed and not sources:
+        return
     pools = data.tables.get("reco2pool", {})
     utterances = [
         Utterance(span, f"{pools.get(name, name)} {span.label}")

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,9 +28,6 @@ from spkseg.turns import (
     role_of,
     spans_of,
 )
-
-if TYPE_CHECKING:
-    from spkseg.pipeline.diarize.settings import DiarizeConfig
 
 log = logging.getLogger(__name__)
 
@@ -133,19 +130,22 @@ def read_reference(
 def score_run(
     truth: Reference,
     turns: Sequence[Turn],
-    distances: Sequence[TurnDistances],
-    config: "DiarizeConfig",
     durations: Mapping[str, float],
+    config: DerConfig,
+    dendrograms: Sequence[TurnDistances] = (),
 ) -> Scores:
-    """A reference of bare roles is compared with our roles, and any other with our speakers."""
+    """A reference of bare roles is compared with our roles, and any other with our speakers.
+
+    `dendrograms` are the distances of the paper's method, whose best cut is then scored too.
+    """
     truth.require_within(durations)
     roles = spans_of(turns, "role")
     only_roles = all(span.label in (*ROLES, *UNSCORED) for span in truth.spans)
     speakers = roles if only_roles else spans_of(turns, "speaker")
-    scores = score_spans(truth, roles, speakers, config.scoring)
+    scores = score_spans(truth, roles, speakers, config)
     judged = by_recording(verdict.span for verdict in scores.verdicts)
-    if judged and config.method == "paper":
-        scores.best_cut_errors.update(_best_cut_errors(judged, distances))
+    if judged and dendrograms:
+        scores.best_cut_errors.update(_best_cut_errors(judged, dendrograms))
     return scores
 
 

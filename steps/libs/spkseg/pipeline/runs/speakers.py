@@ -10,11 +10,11 @@ import numpy as np
 
 from spkseg.errors import SpksegError
 from spkseg.io.audio.reading import cut_spans, stream_audio
-from spkseg.io.audio.source import AudioError, AudioSource
+from spkseg.io.audio.source import AudioSource
 from spkseg.io.labels.turn_table import read_turns
+from spkseg.jobs.batch import attempt_each, report_failures
 from spkseg.kernels.threads import parallel_map
-from spkseg.pipeline.diarize.in_memory import report_failures
-from spkseg.pipeline.runs.export import read_run, require_same_audio
+from spkseg.pipeline.runs.folder import TURNS, read_run, require_same_audio
 from spkseg.progress import progress
 from spkseg.turns import Turn
 from spkseg.verification.background import Background
@@ -40,31 +40,31 @@ class RunSpeakers:
         self, speakers: Iterable[Speaker], background: Background, seconds: float
     ) -> tuple[dict[Speaker, Side], dict[str, str]]:
         """Each speaker's longest turns as one side, and why any recording could not be read."""
-        pools: dict[str, list[Turn]] = defaultdict(list)
+        wanted: dict[str, list[tuple[Turn, Speaker]]] = defaultdict(list)
         for speaker in speakers:
-            pools[speaker.recording] += _longest(self.turns[speaker], seconds)
-        failed: dict[str, str] = {}
+            for turn in _longest(self.turns[speaker], seconds):
+                wanted[turn.recording].append((turn, speaker))
 
-        def hear_pool(first: str) -> dict[Speaker, Side]:
-            clips, turns = defaultdict(list), defaultdict(list)
-            for turn in sorted(pools[first]):
-                turns[turn.recording].append(turn)
-            for recording, own in turns.items():
-                spans = [(round(turn.start * RATE), round(turn.end * RATE)) for turn in own]
-                try:
-                    audio = stream_audio(self.sources[recording], RATE)
-                    cut = [clip.copy() for clip in cut_spans(audio, spans)]
-                except AudioError as error:
-                    failed[recording] = error.cause
-                    continue
-                for turn, clip in zip(own, cut, strict=True):
-                    clips[Speaker(first, turn.speaker)].append(clip)
+        def cut(recording: str) -> list[tuple[Speaker, np.ndarray]]:
+            turns, talkers = zip(*sorted(wanted[recording]), strict=True)
+            spans = [(round(turn.start * RATE), round(turn.end * RATE)) for turn in turns]
+            clips = cut_spans(stream_audio(self.sources[recording], RATE), spans)
+            return [(talker, clip.copy()) for talker, clip in zip(talkers, clips, strict=True)]
+
+        def hear_pool(recordings: list[str]) -> dict[Speaker, Side]:
+            clips = defaultdict(list)
+            for _, found in attempt_each(cut, recordings, failed, "reading"):
+                for speaker, clip in found:
+                    clips[speaker].append(clip)
             return {s: background.side(s.label, np.concatenate(clips[s])) for s in sorted(clips)}
 
-        heard = progress(parallel_map(hear_pool, sorted(pools)), "recordings", len(pools))
-        sides = {speaker: side for pool in heard for speaker, side in pool.items()}
-        if failed:
-            report_failures(failed, len(self.sources))
+        failed: dict[str, str] = {}
+        pools = defaultdict(list)
+        for recording, own in sorted(wanted.items()):
+            pools[own[0][1].recording].append(recording)
+        heard = parallel_map(hear_pool, [pools[first] for first in sorted(pools)])
+        sides = {s: side for p in progress(heard, "pools", len(pools)) for s, side in p.items()}
+        report_failures(failed, len(self.sources))
         return sides, dict(sorted(failed.items()))
 
 
@@ -78,9 +78,9 @@ def read_speakers(runs: Sequence[Path]) -> RunSpeakers:
             raise SpksegError(f"{run}: an earlier run has a recording '{min(twice)}' too")
         sources |= data.recordings
         first = {name: pool[0] for pool in data.pools.values() for name in pool}
-        for turn in read_turns(run / "turns.tsv"):
+        for turn in read_turns(run / TURNS):
             if turn.recording not in first:
-                raise SpksegError(f"{run / 'turns.tsv'}: the run has no '{turn.recording}'")
+                raise SpksegError(f"{run / TURNS}: the run has no '{turn.recording}'")
             turns[Speaker(first[turn.recording], turn.speaker)].append(turn)
     return RunSpeakers(sources, dict(sorted(turns.items())))
 

@@ -3,8 +3,8 @@
 import logging
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
@@ -22,6 +22,7 @@ from spkseg.io.store.owned import owned_directory
 from spkseg.io.store.text import write_lines
 from spkseg.kernels.threads import one_blas_thread, parallel_map
 from spkseg.options import configure, group, option, settings_from
+from spkseg.pipeline.runs.folder import note_export
 from spkseg.pipeline.runs.speakers import RunSpeakers, Speaker, read_speakers
 from spkseg.pipeline.verify.model_files import load_model
 from spkseg.turns import Span
@@ -81,7 +82,7 @@ def name_voices(
     """
     config = configure(VoiceConfig(), settings_from(options, "name_voices()"))
     speakers, samples = read_speakers([Path(run)]), _samples_in(Path(enroll))
-    with _output(out, run, model, enroll) as folder:
+    with _output(out, [Path(run)], model, enroll) as folder:
         background = _audio_only(Path(model))
         known = _enrol(background, samples, config)
         sides, failed = _hear(speakers, background, config)
@@ -114,7 +115,7 @@ def link_voices(
         raise SpksegError("linking needs speech in two recordings that were not pooled")
     if sum(speakers.seconds(s) >= config.min_seconds for s in speakers.turns) > MAX_LINKED:
         raise SpksegError(f"over the limit of {MAX_LINKED} speakers to link; raise --min-seconds")
-    with _output(out, *folders, model) as folder:
+    with _output(out, folders, model) as folder:
         background = _audio_only(Path(model))
         sides, failed = _hear(speakers, background, config)
         ratios = _compare(background, [[side] for side in sides.values()], sides)
@@ -134,8 +135,13 @@ def link_voices(
         return _conclude(speakers, voices, closest, failed, folder)
 
 
-def _output(out: PathLike | None, *inputs: PathLike) -> AbstractContextManager[Path | None]:
-    return owned_directory(Path(out), *map(Path, inputs)) if out else nullcontext()
+@contextmanager
+def _output(out: PathLike | None, runs: list[Path], *inputs: PathLike) -> Iterator[Path | None]:
+    with owned_directory(Path(out), *runs, *map(Path, inputs)) if out else nullcontext() as folder:
+        yield folder
+    if out:
+        for run in runs:
+            note_export(run, Path(out))
 
 
 def _audio_only(model: Path) -> Background:

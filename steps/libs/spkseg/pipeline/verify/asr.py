@@ -13,9 +13,10 @@ import numpy as np
 
 from spkseg.errors import SpksegError
 from spkseg.io.kaldi.ctm import Token
-from spkseg.io.kaldi.datadir import DataDir
+from spkseg.io.kaldi.datadir import DataDir, read_data_dir
 from spkseg.io.store.stamp import digest
 from spkseg.io.store.text import write_lines
+from spkseg.jobs.tasks import Share
 
 CACHE_VERSION = 1
 RATE = 16000
@@ -89,3 +90,9 @@ class Recogniser:
             phone_bigrams = pocketsphinx.get_model_path("en-us/en-us-phone.lm.bin")
             models = {"allphone": phone_bigrams, "lm": None, "dict": None}
         return pocketsphinx.Decoder(loglevel="FATAL", **models, **SETTINGS[self.unit])
+
+
+def fill_cache(share: Share, data: str, unit: str, cache: str) -> None:
+    directory, recogniser = read_data_dir(Path(data)), Recogniser(unit, Path(cache))
+    for name, tokens in recogniser.label(directory, share.of(sorted(directory.recordings))):
+        print(name, len(tokens), unit)

@@ -3,8 +3,6 @@
 Runs that share a work folder therefore share features, and never read stale ones.
 """
 
-import json
-import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import astuple
 from functools import cache
@@ -15,15 +13,15 @@ from typing import Any
 import numpy as np
 
 from spkseg.errors import SpksegError
-from spkseg.io.audio.source import AudioError, AudioSource
+from spkseg.io.audio.fingerprint import fingerprint
+from spkseg.io.audio.source import AudioSource
 from spkseg.io.kaldi.archives import write_archive
 from spkseg.io.kaldi.datadir import DataDir, Segment, read_utterances
-from spkseg.io.store.stamp import digest, files_fingerprint
+from spkseg.io.store.stamp import digest
 from spkseg.io.store.text import Line, read_table, write_table
-from spkseg.jobs.work import Work
-from spkseg.kernels.threads import parallel_map
+from spkseg.jobs.batch import attempt_each
+from spkseg.jobs.tasks import Jobs, Share
 from spkseg.options import configure, settings_from, values_of
-from spkseg.progress import progress
 from spkseg.verification.background import BackgroundConfig
 from spkseg.verification.side import RATE, FrontEnd
 
@@ -32,22 +30,22 @@ NAMED_FAULTS = 20
 
 
 def stored_streams(
-    data: DataDir, config: BackgroundConfig, work: Work, summed: bool, one_signal: bool
+    data: DataDir, config: BackgroundConfig, jobs: Jobs, summed: bool, one_signal: bool
 ) -> dict[str, dict[str, Line]]:
     """Where each stream of each utterance is. What the store lacks is computed first."""
-    store, fingerprint = (work.folder / "features").absolute(), cache(_fingerprint)
+    store, identify = (jobs.folder / "features").absolute(), cache(_identity)
     settings = {
         stream: repr(end) + " of a mix" * (not one_signal)
         for stream, end in config.front_ends(summed).items()
     }
     keys = {
         name: {
-            stream: digest([STORE_VERSION, fingerprint(data.recordings[at]), start, end, how])
+            stream: digest([STORE_VERSION, identify(data.recordings[at]), start, end, how])
             for stream, how in settings.items()
         }
         for name, (at, start, end) in data.utterances.items()
     }
-    index, wanted = _read_index(store), []
+    index, wanted = _read_index(store), {}
     for recording, segments in data.by_recording.items():
         lacking = {
             name: (segment, missing)
@@ -55,13 +53,12 @@ def stored_streams(
             if (missing := {stream: key for stream, key in keys[name].items() if key not in index})
         }
         if lacking:
-            wanted.append((astuple(data.recordings[recording]), lacking, one_signal))
+            wanted[recording] = astuple(data.recordings[recording]), lacking, one_signal
     if wanted:
-        with work.scratch() as folder:
-            arguments = {"store": str(store), "values": values_of(config), "wanted": wanted}
-            jobs = work.run(make_features, folder, len(wanted), **arguments)
-            failed = [json.loads((folder / f"failed.{job}").read_bytes()) for job in jobs]
-        refuse_all("recordings cannot be read", [cause for part in failed for cause in part])
+        task = {"store": str(store), "values": values_of(config), "wanted": wanted}
+        with jobs.run("make_features", make_features, len(wanted), **task) as shares:
+            failed = [line.text for s in shares for line in read_table(s / "failed").values()]
+        refuse_all("recordings cannot be read", failed)
         index = _read_index(store)
     return {name: {stream: index[key] for stream, key in keys[name].items()} for name in keys}
 
@@ -74,26 +71,21 @@ def refuse_all(what: str, faults: Sequence[str]) -> None:
 
 
 def make_features(
-    folder: Path, job: int, jobs: int, store: str, values: Mapping[str, Any], wanted: list[Any]
+    share: Share, store: str, values: Mapping[str, object], wanted: Mapping[str, Any]
 ) -> None:
     front_ends = configure(BackgroundConfig(), settings_from(values, "the task")).front_ends()
-    failed = []
 
-    def analyse(recording: Any) -> list[tuple[str, np.ndarray]]:
-        try:
-            return list(
-                _streams_of(AudioSource(*recording[0]), recording[1], recording[2], front_ends)
-            )
-        except AudioError as error:
-            failed.append(error.cause)
-            return []
+    def analyse(recording: str) -> list[tuple[str, np.ndarray]]:
+        source, lacking, one_signal = wanted[recording]
+        return list(_streams_of(AudioSource(*source), lacking, one_signal, front_ends))
 
-    share, archive = wanted[job - 1 :: jobs], Path(store, f"{token_hex(8)}.ark")
-    found = progress(parallel_map(analyse, share), "features", len(share))
-    entries = write_archive(archive, (item for items in found for item in items))
+    failed: dict[str, str] = {}
+    found = attempt_each(analyse, share.of(list(wanted)), failed, "features")
+    archive = Path(store, f"{token_hex(8)}.ark")
+    entries = write_archive(archive, (item for _, items in found for item in items))
     offsets = {key: entry.rpartition(":")[2] for key, entry in entries.items()}
     write_table(archive.with_suffix(".offsets"), offsets)
-    (folder / f"failed.{job}").write_text(json.dumps(sorted(failed)))
+    write_table(share.out / "failed", failed)
 
 
 def _streams_of(
@@ -108,13 +100,9 @@ def _streams_of(
             yield key, front_ends[stream].compute(samples)
 
 
-def _fingerprint(source: AudioSource) -> str:
-    """For a command: its text, where it runs, and the files that it names."""
-    words = [word.strip("'\"") for word in source.location.split()] * source.is_command
-    files = map(Path, filter(os.path.isfile, [source.location, *words]))
-    return digest(
-        [astuple(source), source.is_command and str(Path.cwd()), files_fingerprint(files)]
-    )
+def _identity(source: AudioSource) -> str:
+    """A command may read other files when it runs in another folder."""
+    return digest([astuple(source), source.is_command and str(Path.cwd()), fingerprint(source)])
 
 
 def _read_index(store: Path) -> dict[str, Line]:

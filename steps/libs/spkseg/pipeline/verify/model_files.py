@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -12,15 +13,39 @@ from spkseg.errors import SpksegError
 from spkseg.io.store.atomic import atomic_write
 from spkseg.io.store.stamp import file_digest
 from spkseg.io.store.text import read_text, write_lines
-from spkseg.options import configure, settings_from, values_of
+from spkseg.options import configure, options_of, settings_from, values_of
 from spkseg.verification.background import Background, BackgroundConfig
 from spkseg.verification.common import CommonModels
 from spkseg.verification.fusion import Fusion, Perceptron
 from spkseg.verification.systems import SYSTEMS, system_names
 from spkseg.verification.tnorm import Cohort
 
-MODEL_VERSION = 1
+VERSIONS = {"background": 2, "fusion": 1}
 DESCRIPTION, ARRAYS = "model.json", "arrays.npz"
+# The settings that enrolment and scoring use, by their place in BackgroundConfig. The keys are the
+# file's own and never change. Version 1 has them among its `options`.
+DEFINITION = {
+    "systems": "systems",
+    "hangover": "common.hangover",
+    "rasta": "common.rasta",
+    "speech_use_level": "common.speech.use_level",
+    "speech_switch_penalty": "common.speech.switch_penalty",
+    "speech_margin": "common.speech.margin",
+    "speech_shortest": "common.speech.shortest",
+    **{
+        f"{system}_{key}": f"each.{system}.{key}"
+        for system in ("mfcc", "fmbwf0", "lpcc", "psmfcc")
+        for key in ("adapt", "relevance", "top")
+    },
+    "nap_relevance": "each.nap.relevance",
+    "nap_mean_kept": "each.nap.mean_kept",
+    "wlm_matching": "each.wlm.matching",
+    "splits": "perceptron.splits",
+    "weight_decay": "perceptron.weight_decay",
+    "c_miss": "perceptron.cost.c_miss",
+    "c_fa": "perceptron.cost.c_fa",
+    "p_target": "perceptron.cost.p_target",
+}
 
 
 def save_model(folder: Path, model: Background) -> None:
@@ -34,7 +59,8 @@ def save_model(folder: Path, model: Background) -> None:
     with atomic_write(folder / ARRAYS, "wb") as file:
         np.savez(file, **arrays)
     description = {
-        "options": values_of(model.config),
+        "definition": {key: attrgetter(path)(model.config) for key, path in DEFINITION.items()},
+        "trained_with": values_of(model.config),  # for people; it is never read
         "features": _feature_settings(model.config),
         "cohort_genders": {name: ",".join(c.genders) for name, c in model.cohorts.items()},
         "fusion": model.fusion and _describe_fusion(model.fusion, list(model.recognisers)),
@@ -49,7 +75,9 @@ def load_model(folder: Path) -> Background:
         raise SpksegError(f"{folder}: not a model folder: it has no {DESCRIPTION}")
     try:
         described = _read_versioned(path, "background")
-        config = configure(BackgroundConfig(), settings_from(described["options"], str(path)))
+        config = _config_from(
+            described["options" if described["version"] == 1 else "definition"], path
+        )
         _require_same_features(path, described["features"], _feature_settings(config))
         if described["arrays"] != file_digest(folder / ARRAYS):
             raise SpksegError(f"{folder / ARRAYS}: damaged, or not the one that {path} describes")
@@ -86,6 +114,12 @@ def load_fusion(path: Path, names: Sequence[str]) -> Fusion:
         raise SpksegError(f"{path}: damaged; train the fusion again") from None
 
 
+def _config_from(definition: Mapping[str, object], path: Path) -> BackgroundConfig:
+    names = {".".join(spec.path): name for name, spec in options_of(BackgroundConfig()).items()}
+    values = {names[place]: definition[key] for key, place in DEFINITION.items()}
+    return configure(BackgroundConfig(), settings_from(values, str(path)))
+
+
 def _describe_fusion(fusion: Fusion, names: Sequence[str]) -> dict[str, Any]:
     weights, bias, neutral = fusion.perceptron
     return {
@@ -106,7 +140,7 @@ def _fusion_from(described: Mapping[str, Any], names: Sequence[str]) -> Fusion:
 
 
 def _write_versioned(path: Path, kind: str, content: Mapping[str, Any]) -> None:
-    header = {"format": f"spkseg {kind}", "version": MODEL_VERSION}
+    header = {"format": f"spkseg {kind}", "version": VERSIONS[kind]}
     write_lines(path, [json.dumps({**header, **content}, indent=1)])
 
 
@@ -118,8 +152,8 @@ def _read_versioned(path: Path, kind: str) -> dict[str, Any]:
         version = content["version"]
     except (ValueError, KeyError, TypeError):
         raise SpksegError(f"{path}: not a {kind} of spkseg, or a damaged one") from None
-    if version != MODEL_VERSION:
-        raise SpksegError(f"{path}: format version {version}; this spkseg reads {MODEL_VERSION}")
+    if version not in range(1, VERSIONS[kind] + 1):
+        raise SpksegError(f"{path}: format version {version} needs a newer spkseg")
     return content
 
 
@@ -134,9 +168,9 @@ def _feature_settings(config: BackgroundConfig) -> dict[str, Any]:
 
 
 def _require_same_features(path: Path, stored: Mapping[str, Any], ours: Mapping[str, Any]) -> None:
-    for key in sorted(stored.keys() | ours.keys()):
-        if stored.get(key) != ours.get(key):
+    for key in sorted(stored.keys() & ours.keys()):
+        if stored[key] != ours[key]:
             raise SpksegError(
-                f"{path}: trained on features with {key}={stored.get(key)}, but this spkseg "
-                f"computes them with {ours.get(key)}; train the background again"
+                f"{path}: trained on features with {key}={stored[key]}, but this spkseg "
+                f"computes them with {ours[key]}; train the background again"
             )

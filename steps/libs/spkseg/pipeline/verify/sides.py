@@ -8,7 +8,7 @@ from spkseg.errors import SpksegError
 from spkseg.io.kaldi.archives import ScpReader
 from spkseg.io.kaldi.datadir import DataDir
 from spkseg.io.store.text import Line, read_table
-from spkseg.jobs.work import Work
+from spkseg.jobs.tasks import Jobs
 from spkseg.kernels.threads import parallel_map
 from spkseg.pipeline.verify.feature_store import stored_streams
 from spkseg.pipeline.verify.transcripts import annotate
@@ -23,7 +23,7 @@ def load_sides(
     folder: Path,
     data: DataDir,
     config: BackgroundConfig,
-    work: Work,
+    jobs: Jobs,
     names: Collection[str] | None = None,
     summed: bool = False,
     one_signal: bool = True,
@@ -32,7 +32,7 @@ def load_sides(
     part, systems = data if names is None else data.subset(names), system_names(config.systems)
     vectors = _table_for(folder / "xvector.scp", part) if "xvector" in systems else {}
     sessions = _table_for(folder / "utt2session", part) if (folder / "utt2session").exists() else {}
-    streams, sides = stored_streams(part, config, work, summed, one_signal), {}
+    streams, sides = stored_streams(part, config, jobs, summed, one_signal), {}
 
     def label(table: str, key: str) -> str:
         return data.tables.get(table, {}).get(key, "")

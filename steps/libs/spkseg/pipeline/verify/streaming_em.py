@@ -9,7 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from spkseg.errors import SpksegError
-from spkseg.jobs.work import Work
+from spkseg.io.store.atomic import scratch_directory
+from spkseg.jobs.tasks import Jobs, Share
 from spkseg.kernels.threads import parallel_map
 from spkseg.models.gmm import Gmm, Statistics, maximise
 from spkseg.models.gmm_training import (
@@ -26,11 +27,11 @@ LEAST_SAMPLE_FRAMES = 50_000
 
 
 def fit_gmm(
-    work: Work, iterations: int, system: str, name: str, parts: Iterable[np.ndarray], most: int
+    jobs: Jobs, iterations: int, system: str, name: str, parts: Iterable[np.ndarray], most: int
 ) -> Gmm:
     """Grow it on a sample of the frames, then make `iterations` passes over all of them."""
     name = f"{system} {name}"
-    with work.scratch() as folder:
+    with scratch_directory(jobs.folder.absolute()) as folder:
         frames = dimension = 0
         with (folder / "frames").open("wb") as file:
             for part in filter(len, parts):
@@ -47,10 +48,11 @@ def fit_gmm(
             [_chunk(folder, dimension, k)[::stride].copy() for k in range(chunks)]
         )
         gmm, floor = train_gmm(sample, size, 0), variance_floor(sample)
+        task = {"path": str(folder), "chunks": chunks}
         for _ in range(iterations):
             np.save(folder / "gmm.npy", gmm.pack())
-            jobs = work.run(accumulate, folder, chunks, chunks=chunks)
-            statistics = reduce(add, (_read_statistics(folder, job, dimension) for job in jobs))
+            with jobs.run("accumulate", accumulate, chunks, **task) as shares:
+                statistics = reduce(add, (_read_statistics(share, dimension) for share in shares))
             gmm = maximise(gmm, statistics, floor)
         if iterations:
             mean = statistics.log_likelihood / frames
@@ -58,11 +60,12 @@ def fit_gmm(
     return gmm
 
 
-def accumulate(folder: Path, job: int, jobs: int, chunks: int) -> None:
+def accumulate(share: Share, path: str, chunks: int) -> None:
+    folder = Path(path)
     gmm = Gmm.unpack(np.load(folder / "gmm.npy"))
-    blocks = map(partial(_chunk, folder, gmm.dimension), range(job - 1, chunks, jobs))
+    blocks = map(partial(_chunk, folder, gmm.dimension), share.of(range(chunks)))
     total = reduce(add, parallel_map(gmm.statistics, blocks))
-    np.savez(folder / f"statistics.{job}.npz", sums=total.sums, total=total.log_likelihood)
+    np.savez(share.out / "statistics.npz", sums=total.sums, total=total.log_likelihood)
 
 
 def _chunk(folder: Path, dimension: int, number: int) -> np.ndarray:
@@ -71,6 +74,6 @@ def _chunk(folder: Path, dimension: int, number: int) -> np.ndarray:
     return values.reshape(-1, dimension)
 
 
-def _read_statistics(folder: Path, job: int, dimension: int) -> Statistics:
-    with np.load(folder / f"statistics.{job}.npz") as stored:
+def _read_statistics(folder: Path, dimension: int) -> Statistics:
+    with np.load(folder / "statistics.npz") as stored:
         return Statistics(stored["sums"], dimension, float(stored["total"]))

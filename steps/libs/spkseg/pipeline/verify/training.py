@@ -15,11 +15,11 @@ from spkseg.io.labels.rttm import read_rttm
 from spkseg.io.store.conf import PathLike, call_settings
 from spkseg.io.store.owned import owned_directory
 from spkseg.io.store.text import speller
-from spkseg.jobs.work import Work, temporary_work
+from spkseg.jobs.tasks import Jobs, in_this_process
 from spkseg.kernels.threads import one_blas_thread
 from spkseg.metrics.detection import measure
 from spkseg.models.gmm import Gmm
-from spkseg.options import configure
+from spkseg.options import Setting, configure, options_of, refuse_unused
 from spkseg.pipeline.verify.feature_store import NAMED_FAULTS
 from spkseg.pipeline.verify.model_files import save_model
 from spkseg.pipeline.verify.sides import load_sides, prepared
@@ -55,32 +55,34 @@ def train_background(
 
     `options` are those of `spkseg train-background`, with underscores, and win over `config`.
     """
-    chosen = configure(BackgroundConfig(), call_settings(config, options, "train_background()"))
+    settings = call_settings(config, options, "train_background()")
     paths = (Path(path) if path else None for path in (cohort, speech_labels, ubm))
-    with temporary_work(Path(work) if work else None) as place:
-        return train_files(Path(data), Path(out), chosen, place, *paths)
+    with in_this_process(Path(work) if work else None) as jobs:
+        return train_files(Path(data), Path(out), settings, jobs, *paths)
 
 
 def train_files(
     folder: Path,
     out: Path,
-    config: BackgroundConfig,
-    work: Work,
+    settings: Sequence[Setting],
+    jobs: Jobs,
     cohort_folder: Path | None = None,
     speech_labels: Path | None = None,
     kaldi_ubm: Path | None = None,
 ) -> Background:
-    fit: SystemFit = partial(fit_gmm, work, config.iterations)
+    config = configure(BackgroundConfig(), settings)
+    _refuse_unused(settings, config, bool(cohort_folder), bool(kaldi_ubm))
+    fit: SystemFit = partial(fit_gmm, jobs, config.iterations)
     if kaldi_ubm:
         fit = partial(_given_or_fitted, _read_ubm(kaldi_ubm, config), fit)
     folders = [folder, *filter(None, [cohort_folder])]
     directories = [_read_with_speakers(path) for path in folders]
-    if work.folder.resolve().is_relative_to(out.resolve()):
-        raise SpksegError(f"{work.folder}: the work folder must lie outside the model folder")
+    if jobs.folder.resolve().is_relative_to(out.resolve()):
+        raise SpksegError(f"{jobs.folder}: the work folder must lie outside the model folder")
     with owned_directory(out, *folders) as staging:
         spans = _speech_spans(speech_labels, directories[0]) if speech_labels else {}
         everything, *others = (
-            load_sides(path, data, config, work, summed=path is folder)
+            load_sides(path, data, config, jobs, summed=path is folder)
             for path, data in zip(folders, directories, strict=True)
         )
         labels = {name: _frame_labels(everything[name], spans[name]) for name in spans}
@@ -97,6 +99,28 @@ def train_files(
             _log_held_out(model)
         save_model(staging, model)
     return model
+
+
+def _refuse_unused(
+    settings: Sequence[Setting], config: BackgroundConfig, has_cohort: bool, has_ubm: bool
+) -> None:
+    chosen, names = system_names(config.systems), options_of(config)
+    uses_tnorm = any(SYSTEMS[name].cohort_limit != 0 for name in chosen)
+    if has_cohort and not (uses_tnorm and config.cohort.models):
+        raise SpksegError("--cohort has no effect, as none of the systems uses T-norm")
+
+    def starting(*prefixes: str) -> list[str]:
+        return [name for name in names if name.startswith(prefixes)]
+
+    of_others = starting(*(f"{name}_" for name in SYSTEMS if name not in chosen))
+    of_fusion = [*starting("held_out_"), *options_of(config.perceptron)]
+    unused = [
+        (True, of_others, f"with --systems {config.systems}"),
+        (not config.fusion, of_fusion, "with --fusion false"),
+        (not uses_tnorm, starting("tnorm_"), "as none of the systems uses T-norm"),
+        (has_ubm, ["mfcc_mixtures"], "with --ubm"),
+    ]
+    refuse_unused(settings, BackgroundConfig(), unused)
 
 
 def _train(

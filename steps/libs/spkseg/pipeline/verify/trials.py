@@ -1,6 +1,6 @@
 """`spkseg.verify`: enrol speakers and score trials."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -9,23 +9,37 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from spkseg.errors import SpksegError
-from spkseg.io.kaldi.datadir import SPEAKER_TABLES, UTTERANCE_TABLES, read_data_dir
+from spkseg.io.kaldi.datadir import read_data_dir
 from spkseg.io.kaldi.trials import Pair, Trials, read_trials, write_scores
 from spkseg.io.store.conf import PathLike, call_settings
+from spkseg.io.store.owned import owned_file, owned_files, require_replaceable
 from spkseg.io.store.text import speller, write_table
-from spkseg.jobs.work import Work, temporary_work
+from spkseg.jobs.tasks import Jobs, Share, in_this_process
 from spkseg.kernels.threads import one_blas_thread, parallel_map
-from spkseg.options import configure, group, option, settings_from, values_of
+from spkseg.options import (
+    Setting,
+    configure,
+    group,
+    option,
+    options_of,
+    refuse_unused,
+    settings_from,
+    values_of,
+)
 from spkseg.pipeline.verify.feature_store import refuse_all
-from spkseg.pipeline.verify.model_files import ARRAYS, DESCRIPTION, load_model
+from spkseg.pipeline.verify.model_files import load_model
 from spkseg.pipeline.verify.sides import load_sides, prepared
 from spkseg.verification.background import Background
 from spkseg.verification.common import CommonModels
 from spkseg.verification.side import Side
 from spkseg.verification.summed import SummedConfig, find_target, split_call
-from spkseg.verification.tnorm import RULES
+from spkseg.verification.tnorm import LEAST_MODELS, RULES
 
 Splitter = Callable[[CommonModels, Side], list[Side]]
+
+MIXED_CALLS = "mixed_calls"
+# These read a vector, words or phones that cover the whole call, so they cannot take a part of it.
+WHOLE_CALL_SYSTEMS = ("xvector", "wlm", "psmfcc")
 
 
 @dataclass(frozen=True)
@@ -55,7 +69,7 @@ class Inputs(NamedTuple):
     trials: Path
 
 
-class Scores(NamedTuple):
+class TrialScores(NamedTuple):
     """In the order of the trials. `threshold` is None if the scores are not calibrated.
 
     `mixed_calls` counts, for a model enrolled from summed calls, those judged mixed-gender.
@@ -82,7 +96,7 @@ def verify(
     config: PathLike | None = None,
     splitter: Splitter | None = None,
     **options: Any,
-) -> Scores:
+) -> TrialScores:
     """Score `trials` of the speakers of `enroll` against the utterances of `test`.
 
     `options` are those of `spkseg verify`, with underscores, and win over the file `config`.
@@ -91,45 +105,65 @@ def verify(
     settings = call_settings(config, options, "verify()")
     inputs = Inputs(*map(Path, (model, enroll, test, trials)))
     out, system_scores, work = (Path(p) if p else None for p in (out, system_scores, work))
-    with temporary_work(work) as place:
-        chosen = configure(VerifyConfig(), settings)
-        return verify_files(inputs, chosen, place, out, system_scores, splitter)
+    with in_this_process(work) as jobs:
+        return verify_files(inputs, settings, jobs, out, system_scores, splitter)
 
 
 def verify_files(
     inputs: Inputs,
-    config: VerifyConfig,
-    work: Work,
+    settings: Sequence[Setting],
+    jobs: Jobs,
     out: Path | None = None,
     system_scores: Path | None = None,
     splitter: Splitter | None = None,
-) -> Scores:
-    if out:
-        _refuse_to_replace(out, inputs)
+) -> TrialScores:
+    config = configure(VerifyConfig(), settings)
     model, trials = _load(inputs.model, config), read_trials(inputs.trials)
-    speakers, tests = _load_sides(inputs, trials, model, config, work)
-    if work.launch:
-        columns, mixed_calls = _score_in_jobs(inputs, trials.pairs, config, work)
+    _refuse_unused(settings, config, model, bool(splitter))
+    names = [*model.recognisers, *[MIXED_CALLS] * config.is_summed("enroll")]
+    outputs = [system_scores / name for name in names] if system_scores else []
+    if out and out.resolve() in map(Path.resolve, outputs):
+        raise SpksegError(f"{out}: --system-scores writes this file; choose another --out")
+    require_replaceable([*outputs, *filter(None, [out])], [inputs.trials])
+    speakers, tests = _load_sides(inputs, trials, model, config, jobs)
+    if jobs.cmd:
+        columns, mixed_calls = _score_in_jobs(inputs, trials.pairs, config, jobs)
     else:
         columns, mixed_calls = _score(model, speakers, tests, trials.pairs, config, splitter)
     systems = dict(zip(model.recognisers, columns.T[1:], strict=True))
     if system_scores:
-        for name, column in systems.items():
-            write_scores(system_scores / name, trials.pairs, column)
-        if config.is_summed("enroll"):
-            write_table(system_scores / "mixed_calls", mixed_calls)
+        with owned_files(system_scores) as staging:
+            for name, column in systems.items():
+                write_scores(staging / name, trials.pairs, column)
+            if MIXED_CALLS in names:
+                write_table(staging / MIXED_CALLS, mixed_calls)
     if out:
-        write_scores(out, trials.pairs, columns[:, 0])
+        with owned_file(out) as staged:
+            write_scores(staged, trials.pairs, columns[:, 0])
     fused = columns[:, 0]
-    return Scores(trials.pairs, fused, systems, trials.is_target, model.threshold, mixed_calls)
+    return TrialScores(trials.pairs, fused, systems, trials.is_target, model.threshold, mixed_calls)
 
 
-def _refuse_to_replace(out: Path, inputs: Inputs) -> None:
-    tables = ("wav.scp", "segments", "utt2spk", *UTTERANCE_TABLES, *SPEAKER_TABLES)
-    read = [inputs.trials, inputs.model / DESCRIPTION, inputs.model / ARRAYS]
-    read += [folder / name for folder in (inputs.enroll, inputs.test) for name in tables]
-    if out.is_dir() or out.resolve() in map(Path.resolve, read):
-        raise SpksegError(f"{out}: a folder or an input; the scores need a file of their own")
+def _refuse_unused(
+    settings: Sequence[Setting], config: VerifyConfig, model: Background, has_splitter: bool
+) -> None:
+    calls, is_summed = config.calls, config.summed != "none"
+    if is_summed and (whole := [name for name in model.recognisers if name in WHOLE_CALL_SYSTEMS]):
+        raise SpksegError(
+            f"--summed: {whole[0]} cannot tell the sides of a call apart; leave it out of --systems"
+        )
+    if has_splitter and not is_summed:
+        raise SpksegError("a splitter has no effect without summed")
+    has_tnorm = any(len(model.cohorts[name].models) >= LEAST_MODELS for name in model.recognisers)
+    by_gender = ["gender_threshold", "language_thresholds", "same_gender_share", "kept_share"]
+    unused: list[tuple[bool, Container[str], str]] = [
+        (not is_summed, options_of(calls), "without --summed"),
+        (config.summed == "test", ["gender_segmentation", *by_gender], "with --summed test"),
+        (not calls.gender_segmentation, by_gender, "with --gender-segmentation false"),
+        (has_splitter, options_of(calls.clustering), "with a splitter"),
+        (not has_tnorm and config.tnorm != "none", ["tnorm"], "as no system has T-norm models"),
+    ]
+    refuse_unused(settings, VerifyConfig(), unused)
 
 
 def _load(folder: Path, config: VerifyConfig) -> Background:
@@ -138,7 +172,7 @@ def _load(folder: Path, config: VerifyConfig) -> Background:
 
 
 def _load_sides(
-    inputs: Inputs, trials: Trials, model: Background, config: VerifyConfig, work: Work
+    inputs: Inputs, trials: Trials, model: Background, config: VerifyConfig, jobs: Jobs
 ) -> tuple[dict[str, list[Side]], dict[str, Side]]:
     """The prepared sides of each speaker, and each test. Whatever cannot be scored is refused."""
     enroll, test = read_data_dir(inputs.enroll), read_data_dir(inputs.test)
@@ -156,7 +190,7 @@ def _load_sides(
     for part, data, names in ("enroll", enroll, enrolled), ("test", test, [*map(test_id, tested)]):
         folder = getattr(inputs, part)
         summed = config.is_summed(part)
-        sides = load_sides(folder, data, model.config, work, names, summed, one_signal=not summed)
+        sides = load_sides(folder, data, model.config, jobs, names, summed, one_signal=not summed)
         # Hangover would join the turns of a summed call.
         common = model.common.without_hangover() if config.is_summed(part) else model.common
         found.append(prepared(common, sides))
@@ -221,29 +255,30 @@ def _divided_names(pairs: Sequence[Pair], config: VerifyConfig) -> list[str]:
 
 
 def _score_in_jobs(
-    inputs: Inputs, pairs: Sequence[Pair], config: VerifyConfig, work: Work
+    inputs: Inputs, pairs: Sequence[Pair], config: VerifyConfig, jobs: Jobs
 ) -> tuple[np.ndarray, dict[str, int]]:
-    paths = [str(path.absolute()) for path in (*inputs, work.folder)]
-    rows, columns = [], []
+    paths = [str(path.absolute()) for path in (*inputs, jobs.folder)]
+    items, rows, columns = len(set(_divided_names(pairs, config))), [], []
     mixed_calls: dict[str, int] = {}
-    with work.scratch() as folder:
-        items = len(set(_divided_names(pairs, config)))
-        for job in work.run(score_share, folder, items, paths=paths, values=values_of(config)):
-            with np.load(folder / f"scores.{job}.npz") as stored:
+    with jobs.run(
+        "score_share", score_share, items, paths=paths, values=values_of(config)
+    ) as shares:
+        for share in shares:
+            with np.load(share / "scores.npz") as stored:
                 rows.append(stored["rows"])
                 columns.append(stored["columns"])
                 mixed_calls |= zip(stored["models"].tolist(), stored["mixed"].tolist(), strict=True)
     return np.concatenate(columns)[np.argsort(np.concatenate(rows))], mixed_calls
 
 
-def score_share(folder: Path, job: int, jobs: int, paths: list[str], values: Any) -> None:
-    inputs, work = Inputs(*map(Path, paths[:-1])), Work(Path(paths[-1]))
+def score_share(share: Share, paths: list[str], values: Mapping[str, object]) -> None:
+    inputs, jobs = Inputs(*map(Path, paths[:-1])), Jobs(Path(paths[-1]))
     config = configure(VerifyConfig(), settings_from(values, "the task"))
     model, trials = _load(inputs.model, config), read_trials(inputs.trials)
     numbers = np.unique(_divided_names(trials.pairs, config), return_inverse=True)[1]
-    rows = np.flatnonzero(numbers % jobs == job - 1)
-    share = Trials([trials.pairs[k] for k in rows], [trials.lines[k] for k in rows], None)
-    speakers, tests = _load_sides(inputs, share, model, config, work)
-    columns, mixed = _score(model, speakers, tests, share.pairs, config)
+    rows = np.flatnonzero(np.isin(numbers, share.of(range(numbers.max() + 1))))
+    own = Trials([trials.pairs[k] for k in rows], [trials.lines[k] for k in rows], None)
+    speakers, tests = _load_sides(inputs, own, model, config, jobs)
+    columns, mixed = _score(model, speakers, tests, own.pairs, config)
     models, counts = np.array(list(mixed), str), np.array(list(mixed.values()), int)
-    np.savez(folder / f"scores.{job}.npz", rows=rows, columns=columns, models=models, mixed=counts)
+    np.savez(share.out / "scores.npz", rows=rows, columns=columns, models=models, mixed=counts)

@@ -1,0 +1,103 @@
+"""The stages of diarization, and what each reads and writes in an experiment folder."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from spkseg.io.store.stamp import STAMP_NAME, digest
+from spkseg.models.glr import KINDS
+from spkseg.options import values_of
+from spkseg.pipeline.diarize.settings import DiarizeConfig
+from spkseg.pipeline.runs.folder import DATA, DURATIONS, TURNS
+
+DATA_TABLES = ("wav.scp", "reco2channel", "segments", "utt2spk", "spk2utt")
+FEATURE_TABLES = ("feats.scp", "vad.scp")
+
+
+class Stage(NamedTuple):
+    """`writes` are patterns in `folder`. `reads` are tables of the stage before, open to edits.
+
+    A stage with `options` ends with a stamp of them, which later stages check.
+    """
+
+    step: str
+    folder: str
+    reads: tuple[str, ...]
+    writes: tuple[str, ...]
+    options: Callable[[DiarizeConfig], dict[str, object]] | None = None
+
+    @property
+    def number(self) -> int:
+        """What `run.sh --stage` calls it."""
+        return STAGES.index(self) + 1
+
+    @property
+    def previous(self) -> "Stage":
+        return STAGES[STAGES.index(self) - 1]
+
+    @property
+    def remedy(self) -> str:
+        return f"run from --stage {self.number}"
+
+    @property
+    def patterns(self) -> tuple[str, ...]:
+        """The stamp comes first, so that a half-removed stage does not pass for finished."""
+        return (STAMP_NAME, *self.writes) if self.options else self.writes
+
+
+INPUT = Stage(
+    step="prepare_data",
+    folder=DATA,
+    reads=(),
+    writes=(*DATA_TABLES, *FEATURE_TABLES, "reco2num_spk", "reco2pool", DURATIONS),
+    options=lambda config: values_of(config.input),
+)
+SEGMENT = Stage(
+    step="segment",
+    folder="segmented",
+    reads=(),
+    writes=(*DATA_TABLES, "durations", "failed"),
+    options=lambda config: values_of(config.segment) | {"method": config.method},
+)
+MFCC = Stage(
+    step="make_mfcc",
+    folder="mfcc",
+    reads=("segments",),
+    writes=(*DATA_TABLES, *FEATURE_TABLES, "feats.ark", "vad.ark", "utt2num_frames", "failed"),
+    options=lambda config: (
+        values_of(config.features) | {"mfcc_config": digest(values_of(config.mfcc))}
+    ),
+)
+DISTANCES = Stage(
+    step="compute_distances",
+    folder="distances",
+    reads=FEATURE_TABLES,
+    writes=("blocks", *(f"{kind}.{end}" for kind in KINDS for end in ("ark", "scp")), "failed"),
+    options=lambda config: values_of(config.distances) | {"block_size": config.block_size},
+)
+CLUSTER = Stage(
+    step="cluster",
+    folder="clusters",
+    reads=("blocks", *(f"{kind}.scp" for kind in KINDS)),
+    writes=(TURNS, "distances.ark", "failed"),
+    options=lambda config: (
+        values_of(config.cluster) | {"llr_curves": digest(repr(config.llr_curves))}
+    ),
+)
+RESULTS = Stage(
+    step="write_results",
+    folder=".",
+    reads=(TURNS,),
+    writes=(
+        *(TURNS, "roles.rttm", "speakers.rttm", DURATIONS, "failed"),
+        *("report.html", f"report_audio/reel-{'[0-9a-f]' * 16}.js"),
+    ),
+)
+SCORING = Stage(
+    step="score_run",
+    folder="scoring",
+    reads=(),
+    writes=tuple(
+        f"{name}.{end}" for name in ("roles", "roles_by_duration", "der") for end in ("csv", "md")
+    ),
+)
+STAGES: tuple[Stage, ...] = (INPUT, SEGMENT, MFCC, DISTANCES, CLUSTER, RESULTS, SCORING)

@@ -1,0 +1,62 @@
+"""A finished run, as the commands that follow it read its folder."""
+
+import json
+import logging
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from spkseg.errors import SpksegError
+from spkseg.io.audio.fingerprint import files_behind, fingerprint
+from spkseg.io.kaldi.datadir import DataDir, read_data_dir
+from spkseg.io.store.stamp import file_digest, files_fingerprint, read_stamp
+from spkseg.io.store.text import read_table, read_text, write_lines
+
+log = logging.getLogger(__name__)
+
+DATA, TURNS, DURATIONS = "data", "turns.tsv", "reco2dur"
+EXPORTS, EXPORTS_VERSION = ".exports.json", 1
+
+
+def read_run(run: Path) -> DataDir:
+    """The run's input, with the duration of each recording that was read."""
+    if not (run / TURNS).is_file():
+        raise SpksegError(f"{run}: not the folder of a finished diarization: it has no {TURNS}")
+    data = read_data_dir(run / DATA)
+    if not (run / DURATIONS).exists():  # version 1 has it in the data directory
+        return data
+    durations = {name: line.text for name, line in read_table(run / DURATIONS).items()}
+    return replace(data, tables={**data.tables, "reco2dur": durations})
+
+
+def require_same_audio(run: Path, data: DataDir, remedy: str = "diarize again") -> None:
+    """Refuse audio that has changed since the run. What is gone fails when it is read."""
+    then, sources = (read_stamp(run / DATA) or {}).get("audio"), sorted(data.recordings.items())
+    if not isinstance(then, dict):  # version 1 has one fingerprint for all recordings
+        if then != files_fingerprint(file for _, s in sources for file in files_behind(s)):
+            raise SpksegError(f"{run}: audio has changed or gone since this run; {remedy}")
+        return
+    for name, source in sources:
+        if then.get(name) != fingerprint(source) and any(map(Path.exists, files_behind(source))):
+            raise SpksegError(f"{run}: the audio of {name} has changed since this run; {remedy}")
+
+
+def note_export(run: Path, out: Path) -> None:
+    """Remember that the folder `out` was made from the run's present turns."""
+    place = out.resolve()
+    name = place.relative_to(run.resolve()) if place.is_relative_to(run.resolve()) else place
+    exports = _exports_of(run) | {str(name): file_digest(run / TURNS)}
+    with suppress(OSError):  # a run that cannot be written to cannot be repeated either
+        write_lines(run / EXPORTS, [json.dumps({"version": EXPORTS_VERSION, "exports": exports})])
+
+
+def warn_of_stale_exports(run: Path) -> None:
+    for name, turns in _exports_of(run).items():
+        if (run / name).exists() and turns != file_digest(run / TURNS):
+            log.warning("%s is stale: it was made from this folder's earlier turns", run / name)
+
+
+def _exports_of(run: Path) -> dict[str, str]:
+    with suppress(FileNotFoundError, ValueError, KeyError, TypeError):
+        return dict(json.loads(read_text(run / EXPORTS))["exports"])
+    return {}
