@@ -5,10 +5,12 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
 
 from kaldi_scripts import KALDI_UTILS
+from spkseg.jobs.launch import exit_code_in
 from spkseg.jobs.tasks import Share
 from spkseg.kernels.threads import core_count
 from support import DEMO, ROOT, run, tool
@@ -106,6 +108,42 @@ def test_a_job_that_slurm_cancels_fails_with_the_reason(slurm, tmp_path):
     assert "CANCELLED" in (tmp_path / "log").read_text()
     done = run(SLURM, "--partition", "none", tmp_path / "log", "true", env=slurm, status=1)
     assert "invalid partition" in done.stderr
+
+
+def test_a_job_past_its_time_limit_fails_with_that_reason(slurm, tmp_path):
+    """Slurm looks at the limits every 30 s. The job ends with code 0, as if all were well."""
+    shorten = "scontrol update JobId=$SLURM_JOB_ID EndTime=now+1"
+    command = f"trap true TERM ; {shorten} ; sleep 600 & wait ; true".split()
+    done = run(SLURM, "--time", 5, tmp_path / "log", *command, env=slurm, status=1)
+    assert "TIMEOUT" in done.stderr
+    assert (tmp_path / "log").read_text().endswith("TIMEOUT\n")
+
+
+def test_tasks_cancelled_before_they_start_fail_with_the_reason(slurm, tmp_path):
+    words = "--max-jobs-run", 1, "TASK=1:3", tmp_path / "TASK.log"
+    run(SLURM, *words, "scancel", "$SLURM_ARRAY_JOB_ID", env=slurm, status=1)
+    assert (tmp_path / "3.log").read_text().endswith("CANCELLED\n")
+
+
+def test_slurms_warnings_and_a_users_squeue_filters_fail_no_job(slurm, tmp_path):
+    warn = "sleep 1 ; echo slurmstepd: error: no TMPDIR, going to /tmp >> /proc/$PPID/fd/2"
+    run(SLURM, tmp_path / "log", *warn.split(), env=slurm | {"SQUEUE_NAMES": "other"})
+    assert exit_code_in(tmp_path / "log") == 0
+
+
+@pytest.mark.parametrize("limit", ["MaxArraySize=2", "SchedulerParameters=max_array_tasks=2"])
+def test_more_jobs_than_an_array_may_hold(slurm, tmp_path, limit):
+    conf = Path(slurm["SLURM_CONF"])
+    before = conf.read_text()
+    try:
+        conf.write_text(f"{before}{limit}\n")
+        run("scontrol", "reconfigure", env=slurm)
+        words = "JOB=1001:1003", tmp_path / "JOB.log", "exit", "$((JOB-1001))"
+        assert "2 of 3 jobs failed" in run(SLURM, *words, env=slurm, status=1).stderr
+    finally:
+        conf.write_text(before)
+        run("scontrol", "reconfigure", env=slurm)
+    assert [exit_code_in(tmp_path / f"{job}.log") for job in (1001, 1002, 1003)] == [0, 1, 2]
 
 
 def test_no_more_jobs_at_once_than_cores(tmp_path):
