@@ -18,10 +18,11 @@ setup(
         "av>=19.1",
         "jinja2>=3.1",
         "kaldi-io==0.9.8",
-        "matplotlib>=3.8",
+        "llvmlite>=0.44",  # numba picks the release
+        "matplotlib>=3.8.4",
         "numba>=0.61,<0.69",  # kernels/lanes.py builds on its internals
         "numpy>=2",
-        "pandas>=2.2",
+        "pandas>=2.2.2",
         "praatio>=6.2,<7",
         "scikit-learn>=1.5,<1.10",  # 1.10 deprecates the C of LogisticRegression
         "scipy>=1.13",
@@ -31,7 +32,8 @@ setup(
     ],
     extras_require={
         "asr": ["pocketsphinx>=5"],
-        "torchaudio": ["torchaudio>=2.1"],
+        "torchaudio": ["torch>=2.3", "torchaudio>=2.3"],  # the first to work with numpy 2
+        "demo": ["huggingface-hub", "piper-tts"],  # only to make local/demo again
         "test": ["pytest>=8", "pytest-xdist>=3"],
         "dev": [
             "build",

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Make demo.opus and demo.rttm: local/demo/dialog.txt in synthetic voices, over simulated radio.
 
-Needs `pip install piper-tts huggingface_hub`, and downloads three Piper voices.
+Needs `pip install -e '.[demo]'`, and downloads three Piper voices.
 """
 
 from collections.abc import Iterator
@@ -47,7 +47,7 @@ def load_voice(model: str) -> Any:
         from huggingface_hub import hf_hub_download
         from piper import PiperVoice
     except ImportError:
-        raise SpksegError("run `pip install piper-tts huggingface_hub` first") from None
+        raise SpksegError("run `pip install -e '.[demo]'` first") from None
     files = (hf_hub_download("rhasspy/piper-voices", name) for name in (model, f"{model}.json"))
     return PiperVoice.load(*files)
 
