@@ -1,9 +1,12 @@
 """Compiling hot loops with numba."""
 
+import sys
+import threading
 from collections.abc import Callable
-from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, Generic, ParamSpec, TypeVar
+
+import numpy as np
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -12,7 +15,7 @@ R = TypeVar("R")
 class kernel(Generic[P, R]):
     """Decorator: compile with numba, release the GIL, cache on disk.
 
-    numba takes half a second to start, so it is imported at the first call. Kernels can call
+    numba takes a third of a second to start, so it is imported at the first call. Kernels can call
     one another. numba's cache only notices edits to the file of the outermost kernel.
     """
 
@@ -22,22 +25,8 @@ class kernel(Generic[P, R]):
 
     @cached_property
     def compiled(self) -> Any:
-        import numba
-        from numba.core import caching, runtime
-
-        class Cache(caching.FunctionCache):
-            def load_overload(self, signature: Any, context: Any) -> Any:
-                """numba's own first imports its whole compiler, which takes 0.2 s."""
-                runtime.rtsys.initialize(context)
-                with self._guard_against_spurious_io_errors():
-                    return self._load_overload(signature, context)
-
-        # Infinities keep their meaning: they stand for impossible events.
-        flags = {"contract", "reassoc", "nsz", "arcp"}
-        dispatcher: Any = numba.njit(nogil=True, fastmath=flags, error_model="numpy")(self.function)
-        with suppress(RuntimeError):  # nowhere to write: compile in every process
-            dispatcher._cache = Cache(self.function)
-        return dispatcher
+        _start_numba()
+        return _compile(self.function)
 
     @property
     def _numba_type_(self) -> Any:
@@ -45,3 +34,53 @@ class kernel(Generic[P, R]):
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
         return self.compiled(*args, **kwargs)
+
+
+def is_jit_disabled() -> bool:
+    """NUMBA_DISABLE_JIT, under which kernels run as plain Python."""
+    import numba
+
+    return bool(numba.config.DISABLE_JIT)  # type: ignore[attr-defined]
+
+
+def _compile(function: Callable[..., Any]) -> Any:
+    import numba
+
+    if is_jit_disabled():
+        return np.errstate(all="ignore")(function)  # as silent as compiled arithmetic
+    # Infinities keep their meaning: they stand for impossible events.
+    flags = {"contract", "reassoc", "nsz", "arcp"}
+    options: dict[str, Any] = {"nogil": True, "fastmath": flags, "error_model": "numpy"}
+    try:
+        return numba.njit(cache=True, **options)(function)
+    except RuntimeError:  # nowhere to write: compile in every process
+        return numba.njit(**options)(function)
+
+
+class _ScipyLinalgBlocker(threading.local):
+    """While `is_on`, this thread alone cannot import scipy.linalg."""
+
+    is_on = False
+
+    def find_spec(self, name: str, path: Any, target: Any = None) -> None:
+        if self.is_on and name == "scipy.linalg":
+            raise ModuleNotFoundError(name)
+
+
+@cache
+def _start_numba() -> None:
+    """At its first call numba looks for scipy's BLAS, which adds a fifth to a short run.
+
+    Without it, only np.correlate and np.convolve compile differently: to plain loops.
+    """
+    blocker = _ScipyLinalgBlocker()
+    sys.meta_path.insert(0, blocker)  # it stays: a removal could upset an import in another thread
+    blocker.is_on = True
+    try:
+        _compile(_nothing)()
+    finally:
+        blocker.is_on = False
+
+
+def _nothing() -> None:
+    pass

@@ -6,23 +6,25 @@ they vectorise perfectly. The type maps to an LLVM vector, which suits any proce
 
 import math
 import operator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from llvmlite import binding, ir
 from numba import extending, types
-from numba.core.datamodel import models
-from numba.extending import overload, register_model
+from numba.extending import models, overload, register_model
 
-from spkseg.kernels.jit import kernel
+from spkseg.kernels.jit import is_jit_disabled, kernel
 
 LANES = 16
 # As many float64 as leave the GLR kernel enough registers.
 DOUBLE_LANES = 32 if binding.get_host_cpu_features().get("avx512f") else 8
 CACHE_LINE = 64
 
-# Callers leave out the first argument, which the type hints of numba do not know.
-intrinsic: Any = extending.intrinsic
+
+def intrinsic_for(in_numpy: Callable[..., Any]) -> Callable[[Any], Any]:
+    """Decorator: LLVM code that does what `in_numpy` does. NUMBA_DISABLE_JIT runs the latter."""
+    return lambda in_llvm: in_numpy if is_jit_disabled() else extending.intrinsic(in_llvm)
 
 
 class Lanes(types.Type):
@@ -64,13 +66,17 @@ def _loader(width: int) -> Any:
 
         return kind(rows, index), generate
 
-    return intrinsic(load)
+    return intrinsic_for(lambda rows, index: rows.reshape(-1, width)[index].copy())(load)
 
 
 load, load_doubles = _loader(LANES), _loader(DOUBLE_LANES)
 
 
-@intrinsic
+def _store(rows: np.ndarray, index: int, value: np.ndarray) -> None:
+    rows.reshape(-1, len(value))[index] = value
+
+
+@intrinsic_for(_store)
 def store(_: Any, rows: Any, index: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
         builder.store(args[2], _row_pointer(context, builder, signature, args, value), align=4)
@@ -78,7 +84,13 @@ def store(_: Any, rows: Any, index: Any, value: Any) -> Any:
     return types.void(rows, index, value), generate
 
 
-@intrinsic
+def _transpose_into(rows: Any, index: int, values: Any, first: int, stride: int) -> None:
+    rows[index : index + LANES] = values[
+        first + np.arange(LANES)[:, None] + stride * np.arange(LANES)
+    ]
+
+
+@intrinsic_for(_transpose_into)
 def transpose_into(_: Any, rows: Any, index: Any, values: Any, first: Any, stride: Any) -> Any:
     """Fill LANES rows from `index` on, so that lane k holds values[first + k stride :]."""
 
@@ -104,7 +116,12 @@ def transpose_into(_: Any, rows: Any, index: Any, values: Any, first: Any, strid
     return types.void(rows, types.intp, values, types.intp, types.intp), generate
 
 
-@intrinsic
+def _frexp(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    exponent = np.frexp(x * math.sqrt(0.5))[1]
+    return np.ldexp(x, -exponent), exponent
+
+
+@intrinsic_for(_frexp)
 def _split(_: Any, x: Any) -> Any:
     """Positive float64 lanes as (m, e), with x = m 2^e and m between sqrt(1/2) and sqrt(2)."""
 
@@ -138,7 +155,7 @@ def log(x: Any) -> Any:
 def _define(operation: Any, instruction: str) -> None:
     """Arithmetic lane by lane. A plain number counts for every lane."""
 
-    @intrinsic
+    @intrinsic_for(operation)
     def apply(_: Any, left: Any, right: Any) -> Any:
         kind = left if isinstance(left, Lanes) else right
 

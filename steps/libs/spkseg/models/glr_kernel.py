@@ -8,7 +8,6 @@ With A = N1 S1 + N2 S2 = N W and m the difference of the means, one LDL' factori
 gives |A| as the product of the first pivots and -m' A^-1 m as the last.
 """
 
-import math
 from typing import Any
 
 import numpy as np
@@ -101,7 +100,7 @@ def log_determinants(packed: np.ndarray, count: np.ndarray, p: int) -> np.ndarra
         _gather(packed, count, p, start, others, counts)
         _factorise(nothing, 0.0, others, counts, p, False, work, scratch)
         for j in range(start, min(start + LANES, len(packed))):
-            result[j] = math.log(scratch[0, j - start])
+            result[j] = np.log(scratch[0, j - start])
     return result
 
 

@@ -12,13 +12,19 @@ from numba import types
 from numba.core import cgutils
 
 from spkseg.kernels.jit import kernel
-from spkseg.kernels.lanes import LANES, intrinsic, load, store
+from spkseg.kernels.lanes import LANES, intrinsic_for, load, store
 
 # To bound a frame's N-th best value, its components are dealt into this many groups.
 GROUPS = 64
 
 
-@intrinsic
+def _append_in_numpy(row: Any, first: int, floor: float, kept: Any, count: int) -> int:
+    found = first + np.flatnonzero(row[first : first + LANES] >= floor)
+    kept[count : count + len(found)] = found
+    return count + len(found)
+
+
+@intrinsic_for(_append_in_numpy)
 def _append_reaching(_: Any, row: Any, first: Any, floor: Any, kept: Any, count: Any) -> Any:
     """Of LANES values from row[first], put the indices that reach `floor` at kept[count].
 
