@@ -40,7 +40,7 @@ def main() -> None:
         parts = (np.intersect1d(speech, own) for own in frames[call.name].values())
         return [keep_segments(common, call, [part]) for part in parts if len(part)] or [call]
 
-    for test, summed in ("1conv4w", "enroll"), ("1conv2w", "both"):
+    for test in "1conv4w", "1conv2w":
         spkseg.verify(
             args.model,
             args.data / "train/3conv2w",
@@ -50,7 +50,7 @@ def main() -> None:
             work=args.work,
             splitter=split,
             systems="mfcc",
-            summed=summed,
+            summed="both" if test == "1conv2w" else "enroll",
             gender_segmentation=False,
         )
 

@@ -10,7 +10,7 @@ LIBRARY = ROOT / "steps/libs/spkseg"
 # A part may import itself and any part in an earlier row.
 LAYERS = [
     {"errors"},
-    {"kernels", "options", "progress", "turns"},
+    {"kernels", "keywords", "options", "progress", "turns"},
     {"io.store"},
     {"io.audio"},
     {"io.labels"},

@@ -5,10 +5,11 @@ from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 from spkseg.io.store.conf import PathLike, call_settings
 from spkseg.kernels.threads import one_blas_thread
+from spkseg.keywords import DiarizeOptions
 from spkseg.options import Setting
 from spkseg.pipeline.diarize.experiment import Experiment, files_read
 from spkseg.pipeline.diarize.in_memory import (
@@ -34,7 +35,7 @@ def diarize(
     reference: PathLike | None = None,
     uem: PathLike | None = None,
     config: PathLike | None = None,
-    **options: Any,
+    **options: Unpack[DiarizeOptions],
 ) -> Diarization:
     """Find who spoke when in audio files and folders, or in the data directory `data`.
 

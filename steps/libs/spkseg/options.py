@@ -37,23 +37,33 @@ class Option(NamedTuple):
     choices: Sequence[str]
     low: float
     high: float
+    metavar: str = ""
+    section: str = ""
+
+
+Named = tuple[str, Option]
 
 
 def option(
     default: T,
     help: str,
+    metavar: str = "",
     *,
     choices: Sequence[str] = (),
     low: float = -math.inf,
     high: float = math.inf,
 ) -> T:
-    """A field that users can set. Its type is the default's: bool, int, float or str."""
-    return dataclasses.field(default=default, metadata={"option": (help, choices, low, high)})
+    """A field that users can set. Its type is the default's: bool, int, float or str.
+
+    `metavar` names its value in `--help`, such as SECONDS.
+    """
+    described = help, choices, low, high, metavar
+    return dataclasses.field(default=default, metadata={"option": described})
 
 
-def group(default: T, prefix: str = "") -> T:
-    """A field that holds another config, whose option names take `prefix`."""
-    return dataclasses.field(default=default, metadata={"prefix": prefix})
+def group(default: T, prefix: str = "", *, title: str = "") -> T:
+    """A field that holds another config, whose options take `prefix` and stand under `title`."""
+    return dataclasses.field(default=default, metadata={"prefix": prefix, "title": title})
 
 
 def canonical(name: str) -> str:
@@ -63,15 +73,16 @@ def canonical(name: str) -> str:
 def options_of(config: Any) -> dict[str, Option]:
     """Every option of a config, with its present value."""
 
-    def walk(node: Any, path: tuple[str, ...], prefix: str) -> Iterator[tuple[str, Option]]:
+    def walk(node: Any, path: tuple[str, ...], prefix: str, title: str) -> Iterator[Named]:
         for field in dataclasses.fields(node):
-            value, here = getattr(node, field.name), (*path, field.name)
-            if "prefix" in field.metadata:
-                yield from walk(value, here, prefix + field.metadata["prefix"])
-            elif "option" in field.metadata:
-                yield prefix + field.name, Option(here, value, *field.metadata["option"])
+            value, here, about = getattr(node, field.name), (*path, field.name), field.metadata
+            if "prefix" in about:
+                yield from walk(value, here, prefix + about["prefix"], about["title"] or title)
+            elif "option" in about:
+                spec = Option(here, value, *about["option"])
+                yield prefix + field.name, spec._replace(section=title)
 
-    return dict(walk(config, (), ""))
+    return dict(walk(config, (), "", ""))
 
 
 def format_value(value: Any) -> str:

@@ -14,22 +14,27 @@ log = logging.getLogger(__name__)
 
 
 def add_input_arguments(parser: Parser) -> None:
-    parser.add_argument("--data", type=Path, metavar="DIR", help="a Kaldi data directory")
-    parser.add_argument("--segments", type=Path, metavar="FILE", help="Kaldi segments to label")
+    parser.add_argument(
+        "--data", type=Path, metavar="DIR", help="a Kaldi data directory, in place of audio"
+    )
+    given = "Kaldi segments to label"
+    parser.rare.append(parser.add_argument("--segments", type=Path, metavar="FILE", help=given))
 
 
 def add_reference_arguments(parser: Parser) -> None:
     parser.add_argument("--reference", type=Path, metavar="FILE", help="labels to score against")
-    parser.add_argument("--uem", type=Path, metavar="FILE", help="the regions to score")
+    regions = "the regions to score"
+    parser.rare.append(parser.add_argument("--uem", type=Path, metavar="FILE", help=regions))
 
 
 def add_arguments(parser: Parser) -> None:
-    parser.add_argument("audio", nargs="*", type=Path, help="audio files and folders")
+    parser.describe("AUDIO... --out DIR", "tower.mp3 --out exp/tower")
+    parser.add_argument("audio", nargs="*", type=Path, metavar="AUDIO", help="files and folders")
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="output folder")
     add_input_arguments(parser)
     add_reference_arguments(parser)
-    parser.add_switch("--no-report", "the same as --report false")
-    parser.add_options(DEFAULT)
+    parser.rare.append(parser.add_switch("--no-report", "the same as --report false"))
+    parser.add_options(DEFAULT, "pool", "num_speakers")
 
 
 def execute(args: argparse.Namespace) -> int:

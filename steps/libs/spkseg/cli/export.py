@@ -9,8 +9,16 @@ from spkseg.pipeline.runs.export import FORMATS, ExportConfig, export
 
 
 def add_arguments(parser: Parser) -> None:
+    parser.describe("DIR --format FORMAT", "exp/tower --format kaldi --role controller")
     parser.add_argument("run", type=Path, metavar="DIR", help="the folder of a diarization")
-    parser.add_argument("--format", required=True, type=str.lower, choices=FORMATS)
+    parser.add_argument(
+        "--format",
+        required=True,
+        type=str.lower,
+        choices=FORMATS,
+        metavar="FORMAT",
+        help=", ".join(FORMATS),
+    )
     parser.add_argument(
         "--labels",
         type=Path,

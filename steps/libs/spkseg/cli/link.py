@@ -10,10 +10,13 @@ from spkseg.pipeline.runs.voices import VoiceConfig, link_voices
 
 
 def add_arguments(parser: Parser) -> None:
+    parser.describe("DIR... --model DIR", "exp/monday exp/tuesday --model exp/model")
     parser.add_argument("runs", type=Path, nargs="+", metavar="DIR", help="diarization folders")
-    parser.add_argument("--model", type=Path, required=True, help="from spkseg train-background")
+    parser.add_argument(
+        "--model", type=Path, required=True, metavar="DIR", help="from train-background"
+    )
     parser.add_argument("--out", type=Path, metavar="FOLDER", help="default: the first DIR/links")
-    parser.add_options(VoiceConfig())
+    parser.add_options(VoiceConfig(), "min_probability")
 
 
 def execute(args: argparse.Namespace) -> int:

@@ -9,8 +9,13 @@ from spkseg.pipeline.runs.voices import UNKNOWN, VoiceConfig, name_voices
 
 
 def add_arguments(parser: Parser) -> None:
+    parser.describe(
+        "DIR --model DIR --enroll SAMPLES", "exp/tower --model exp/model --enroll known/"
+    )
     parser.add_argument("run", type=Path, metavar="DIR", help="the folder of a diarization")
-    parser.add_argument("--model", type=Path, required=True, help="from spkseg train-background")
+    parser.add_argument(
+        "--model", type=Path, required=True, metavar="DIR", help="from train-background"
+    )
     parser.add_argument(
         "--enroll",
         type=Path,
@@ -19,7 +24,7 @@ def add_arguments(parser: Parser) -> None:
         help="a folder with an audio file or a folder for each name, or a data directory",
     )
     parser.add_argument("--out", type=Path, metavar="FOLDER", help="default: DIR/names")
-    parser.add_options(VoiceConfig())
+    parser.add_options(VoiceConfig(), "min_probability")
 
 
 def execute(args: argparse.Namespace) -> int:

@@ -8,6 +8,7 @@ import os
 import signal
 import sys
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -24,14 +25,41 @@ from spkseg.options import (
 )
 
 _PREFIX = "option:"
+_METAVARS = {bool: "true|false", int: "N", float: "NUMBER", str: "TEXT"}
+FEW_OPTIONS = 3
+
+
+class _Formatter(argparse.RawDescriptionHelpFormatter):
+    def __init__(self, prog: str) -> None:
+        super().__init__(prog, max_help_position=26)
+
+
+class _HelpAll(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        print(argparse.ArgumentParser.format_help(parser), end="")
+        parser.exit()
 
 
 class Parser(argparse.ArgumentParser):
-    """Hyphens and underscores are alike in option names, and no name may be abbreviated."""
+    """Hyphens and underscores are alike in option names, and no name may be abbreviated.
+
+    `--help` leaves out the arguments in `rare`, which `--help-all` shows too.
+    """
 
     def __init__(self, description: str | None = None, **keywords: Any) -> None:
-        keywords.setdefault("formatter_class", argparse.RawDescriptionHelpFormatter)
-        super().__init__(description=description, allow_abbrev=False, **keywords)
+        keywords |= {"formatter_class": _Formatter, "allow_abbrev": False, "add_help": False}
+        super().__init__(description=description, **keywords)
+        self.add_argument("-h", "--help", action="help", help=argparse.SUPPRESS)
+        self.rare: list[argparse.Action] = []
+
+    def describe(self, usage: str, *examples: str) -> None:
+        self.usage = f"%(prog)s {usage} [options]"
+        self.epilog = "\n  ".join(["example:", *(f"%(prog)s {words}" for words in examples)])
+
+    def format_help(self) -> str:
+        for action in self.rare:
+            action.help = argparse.SUPPRESS
+        return super().format_help()
 
     def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
         words = list(sys.argv[1:] if args is None else args)
@@ -57,7 +85,7 @@ class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"{self.prog}: error: {message}\nSee {self.prog} --help.\n")
 
-    def add_switch(self, name: str, help: str, default: bool = False) -> None:
+    def add_switch(self, name: str, help: str, default: bool = False) -> argparse.Action:
         """A bool, given as `--name` alone or with true or false."""
 
         def switch(word: str) -> bool:
@@ -66,28 +94,35 @@ class Parser(argparse.ArgumentParser):
             return word.lower() == "true"
 
         keywords: dict[str, Any] = {"nargs": "?", "const": "true", "metavar": "true|false"}
-        self.add_argument(name, type=switch, default=default, help=help, **keywords)
+        return self.add_argument(name, type=switch, default=default, help=help, **keywords)
 
-    def add_options(self, config: Any, title: str = "settings", conf: bool = True) -> None:
-        """One `--name value` for each option of a config and, with `conf`, `--config FILE`."""
-        section = self.add_argument_group(title)
-        if conf:
-            section.add_argument(
-                "--config", type=Path, metavar="FILE", help="name=value lines; options here win"
-            )
-            # How utils/parse_options.sh hands on a setting with the place that it came from.
-            section.add_argument("--set", action="append", type=json.loads, help=argparse.SUPPRESS)
-        for name, spec in options_of(config).items():
+    def add_options(self, config: object, *common: str, conf: bool = True) -> None:
+        """One `--name value` for each option of a config and, with `conf`, `--config FILE`.
+
+        Where there are many, only those named in `common` are in `--help`.
+        """
+        options = options_of(config)
+        rare = options.keys() - set(common) if len(options) > FEW_OPTIONS else set()
+        section = cache(lambda title: self.add_argument_group(title or "general settings"))
+        for name, spec in options.items():
             is_switch = isinstance(spec.value, bool)
-            default = format_value(spec.value) or "none"
-            section.add_argument(
+            value = spec.metavar or "|".join(spec.choices) or _METAVARS[type(spec.value)]
+            default = f" (default: {format_value(spec.value)})" if spec.value != "" else ""
+            action = (section(spec.section) if name in rare else self).add_argument(
                 "--" + name.replace("_", "-"),
                 dest=_PREFIX + name,
-                metavar="true|false" if is_switch else "|".join(spec.choices) or "VALUE",
-                help=f"{spec.help} (default: {default})".replace("%", "%%"),
+                metavar=value,
+                help=f"{spec.help}{default}".replace("%", "%%"),
                 nargs="?" if is_switch else None,
                 const="true" if is_switch else None,
             )
+            self.rare += [action] * (name in rare)
+        if conf:
+            self.add_argument("--config", type=Path, metavar="FILE", help="name=value settings")
+            # How utils/parse_options.sh hands on a setting with the place that it came from.
+            self.add_argument("--set", action="append", type=json.loads, help=argparse.SUPPRESS)
+        if rare:
+            self.add_argument("--help-all", action=_HelpAll, nargs=0, help="show every setting")
 
 
 def positive(word: str) -> int:

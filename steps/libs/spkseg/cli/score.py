@@ -10,8 +10,13 @@ from spkseg.report.tables import error_tables, format_tables, save_tables
 
 
 def add_arguments(parser: Parser) -> None:
-    parser.add_argument("reference", type=Path, help="RTTM, Audacity labels, TextGrid or CSV")
-    parser.add_argument("system", type=Path, help="roles.rttm, speakers.rttm or other labels")
+    parser.describe("REFERENCE SYSTEM", "tower.rttm exp/tower/speakers.rttm")
+    parser.add_argument(
+        "reference", type=Path, metavar="REFERENCE", help="RTTM, Audacity labels, TextGrid or CSV"
+    )
+    parser.add_argument(
+        "system", type=Path, metavar="SYSTEM", help="roles.rttm, speakers.rttm or other labels"
+    )
     parser.add_argument("--uem", type=Path, metavar="FILE", help="the regions to score")
     parser.add_argument("--out", type=Path, metavar="DIR", help="also save CSV and Markdown here")
     parser.add_options(DerConfig(), conf=False)

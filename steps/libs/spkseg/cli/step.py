@@ -20,9 +20,9 @@ MFCC_CONFS = {"default": "mfcc_wide.conf", "paper": "mfcc.conf"}
 def step_parser(description: str | None) -> Parser:
     parser = Parser(description)
     parser.add_argument("exp", type=Path, metavar="EXP", help="the experiment folder")
-    parser.add_argument(
-        "--lock-fd", type=int, metavar="N", help="EXP/.lock, held open by a recipe between steps"
-    )
+    parser.usage = "%(prog)s [options] EXP"
+    held = "EXP/.lock, as a recipe holds it open between steps"
+    parser.rare.append(parser.add_argument("--lock-fd", type=int, metavar="N", help=held))
     parser.add_options(DEFAULT)
     return parser
 

@@ -13,15 +13,21 @@ log = logging.getLogger(__name__)
 
 
 def add_arguments(parser: Parser) -> None:
-    parser.add_argument("data", type=Path, help="a data directory with wav.scp and utt2spk")
-    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="the model folder")
-    parser.add_argument("--cohort", type=Path, metavar="DIR", help="other data for T-norm models")
+    parser.describe("DATA --out DIR", "data/train --out exp/model")
     parser.add_argument(
-        "--speech-labels", type=Path, metavar="RTTM", help="speech, to train the detector on"
+        "data", type=Path, metavar="DATA", help="a data directory with wav.scp and utt2spk"
     )
-    parser.add_argument("--ubm", type=Path, metavar="FILE", help="a Kaldi DiagGMM, for mfcc")
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="the model folder")
+    parser.rare += [
+        parser.add_argument(name, type=Path, metavar=metavar, help=text)
+        for name, metavar, text in (
+            ("--cohort", "DIR", "other data for T-norm models"),
+            ("--speech-labels", "RTTM", "speech, to train the detector on"),
+            ("--ubm", "FILE", "a Kaldi DiagGMM, for mfcc"),
+        )
+    ]
     add_work_argument(parser)
-    parser.add_options(BackgroundConfig())
+    parser.add_options(BackgroundConfig(), "systems")
 
 
 def execute(args: argparse.Namespace) -> None:

@@ -13,9 +13,13 @@ log = logging.getLogger(__name__)
 
 
 def add_arguments(parser: Parser) -> None:
+    parser.describe(
+        "--model DIR --enroll DIR --test DIR --trials FILE --out FILE",
+        "--model m --enroll e --test t --trials trials --out scores",
+    )
     for name, metavar, text in (
         ("model", "DIR", "what train-background wrote"),
-        ("enroll", "DIR", "a data directory: one model for each of its speakers"),
+        ("enroll", "DIR", "a data directory; each speaker gets a model"),
         ("test", "DIR", "a data directory of test utterances"),
         ("trials", "FILE", "lines of: model test [target|nontarget]"),
         ("out", "FILE", "gets lines of: model test score"),
@@ -25,7 +29,7 @@ def add_arguments(parser: Parser) -> None:
         "--system-scores", type=Path, metavar="DIR", help="gets a score file for each recogniser"
     )
     add_work_argument(parser)
-    parser.add_options(VerifyConfig())
+    parser.add_options(VerifyConfig(), "systems")
 
 
 def execute(args: argparse.Namespace) -> None:

@@ -16,7 +16,9 @@ NOISE_MARGIN = 0.5
 
 @dataclass(frozen=True)
 class DerConfig:
-    collar: float = option(0.25, "unscored seconds on each side of a reference boundary", low=0)
+    collar: float = option(
+        0.25, "unscored seconds on each side of a reference boundary", "SECONDS", low=0
+    )
     skip_overlap: bool = option(False, "do not score where reference speakers overlap")
 
 

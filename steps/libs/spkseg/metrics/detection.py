@@ -17,9 +17,11 @@ from spkseg.options import option
 class CostConfig:
     """NIST's 2005 detection cost. DCFs are divided by that of the better fixed answer."""
 
-    c_miss: float = option(10.0, "cost of a miss", low=1e-6)
-    c_fa: float = option(1.0, "cost of a false alarm", low=1e-6)
-    p_target: float = option(0.01, "prior probability of a target", low=1e-6, high=1 - 1e-6)
+    c_miss: float = option(10.0, "cost of a miss", "COST", low=1e-6)
+    c_fa: float = option(1.0, "cost of a false alarm", "COST", low=1e-6)
+    p_target: float = option(
+        0.01, "prior probability of a target", "PROBABILITY", low=1e-6, high=1 - 1e-6
+    )
 
     @property
     def effective_prior(self) -> float:

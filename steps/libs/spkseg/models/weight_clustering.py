@@ -13,7 +13,9 @@ from spkseg.options import option
 @dataclass(frozen=True)
 class WeightClusteringConfig:
     file_mixtures: int = option(64, "Gaussians in the mixture of one file", low=2, high=2048)
-    weight_relevance: float = option(16.0, "MAP relevance factor of a set's weights", low=1e-3)
+    weight_relevance: float = option(
+        16.0, "MAP relevance factor of a set's weights", "FRAMES", low=1e-3
+    )
     sets: int = option(3, "sets of segments that clustering leaves", low=1, high=4)
 
 

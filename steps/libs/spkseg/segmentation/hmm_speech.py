@@ -33,9 +33,11 @@ MEDIAN_FRAMES = 5
 class SpeechHmmConfig:
     mixtures: int = option(64, "Gaussians in each state of the speech detector", low=1, high=2048)
     use_level: bool = option(True, "let the HMM see the level as well as the cepstra")
-    switch_penalty: float = option(10.0, "log likelihood that a change of state costs", low=0)
-    margin: float = option(6.0, "speech is this many dB above the noise floor", low=0)
-    shortest: float = option(0.02, "shorter speech is dropped, in seconds", low=0)
+    switch_penalty: float = option(
+        10.0, "log likelihood that a change of state costs", "LLR", low=0
+    )
+    margin: float = option(6.0, "speech is this many dB above the noise floor", "DB", low=0)
+    shortest: float = option(0.02, "shorter speech is dropped, in seconds", "SECONDS", low=0)
 
 
 @dataclass(frozen=True, eq=False)

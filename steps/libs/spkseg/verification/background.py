@@ -19,15 +19,17 @@ from spkseg.verification.tnorm import Cohort, CohortConfig, score_trials
 
 @dataclass(frozen=True)
 class BackgroundConfig:
-    systems: str = option("nap,lpcc", f"recognisers to train and fuse, from {','.join(SYSTEMS)}")
+    systems: str = option(
+        "nap,lpcc", f"recognisers to train and fuse, from {', '.join(SYSTEMS)}", "NAME,..."
+    )
     fusion: bool = option(True, "hold out speakers to fit fusion weights and calibration")
     iterations: int = option(4, "passes of EM over all the data for each mixture", low=0, high=100)
-    selection: SelectionConfig = group(SelectionConfig())
-    held_out: HeldOutConfig = group(HeldOutConfig(), "held_out_")
-    cohort: CohortConfig = group(CohortConfig(), "tnorm_")
-    perceptron: FusionConfig = group(DEFAULT_FUSION)
-    common: CommonConfig = group(CommonConfig())
-    each: SystemsConfig = group(SystemsConfig())
+    selection: SelectionConfig = group(SelectionConfig(), title="training data")
+    held_out: HeldOutConfig = group(HeldOutConfig(), "held_out_", title="held-out trials")
+    cohort: CohortConfig = group(CohortConfig(), "tnorm_", title="T-norm")
+    perceptron: FusionConfig = group(DEFAULT_FUSION, title="fusion")
+    common: CommonConfig = group(CommonConfig(), title="speech detection and channels")
+    each: SystemsConfig = group(SystemsConfig(), title="the recognisers")
 
     def __post_init__(self) -> None:
         system_names(self.systems)

@@ -40,7 +40,7 @@ CHOICE_STRIDE = 3
 @dataclass(frozen=True)
 class CommonConfig:
     speech: SpeechHmmConfig = group(SpeechHmmConfig(), "speech_")
-    hangover: float = option(0.2, "seconds kept on each side of speech", low=0, high=5)
+    hangover: float = option(0.2, "seconds kept on each side of speech", "SECONDS", low=0, high=5)
     narrow_mixtures: int = option(80, "Gaussians a state in the 200-2860 Hz detector", low=1)
     rasta: bool = option(True, "RASTA-filter the cepstra of the slides' systems")
     feature_mapping: bool = option(True, "map features between the channels of utt2channel")

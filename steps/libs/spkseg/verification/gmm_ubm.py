@@ -23,7 +23,7 @@ class GmmUbmConfig:
     adapt: str = option(
         "m", "what MAP adapts: means, or weights and variances too", choices=("m", "wmv")
     )
-    relevance: float = option(RELEVANCE, "MAP relevance factor", low=1e-3)
+    relevance: float = option(RELEVANCE, "MAP relevance factor", "FRAMES", low=1e-3)
     top: int = option(5, "Gaussians scored for each frame", low=1, high=2048)
 
 

@@ -15,9 +15,15 @@ APART = 1e12
 @dataclass(frozen=True)
 class IdentityConfig:
     prior: float = option(
-        0.5, "share of speakers expected to be among the candidates", low=1e-6, high=1 - 1e-6
+        0.5,
+        "share of speakers expected to be among the candidates",
+        "PROBABILITY",
+        low=1e-6,
+        high=1 - 1e-6,
     )
-    min_probability: float = option(0.9, "certainty needed for a match", low=0.5, high=1 - 1e-12)
+    min_probability: float = option(
+        0.9, "certainty needed for a match", "PROBABILITY", low=0.5, high=1 - 1e-12
+    )
 
 
 def rescaled(

@@ -39,9 +39,13 @@ SMOOTHNESS = 0.8
 @dataclass(frozen=True)
 class NapConfig:
     mixtures: int = option(512, "Gaussians in the background model", low=1, high=2048)
-    relevance: float = option(2.0, "MAP relevance factor", low=1e-3)
+    relevance: float = option(2.0, "MAP relevance factor", "FRAMES", low=1e-3)
     mean_kept: float = option(
-        0.5, "share of the cepstral mean that is kept: 0 ignores the channel", low=0, high=1
+        0.5,
+        "share of the cepstral mean that is kept: 0 ignores the channel",
+        "SHARE",
+        low=0,
+        high=1,
     )
     rank: int = option(300, "session directions that are shrunk", low=0, high=2000)
     channel_spread: float = option(5.0, "deviation of the random channels' cepstra", low=0)

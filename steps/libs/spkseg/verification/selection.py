@@ -26,16 +26,18 @@ MOST_SESSIONS = 4
 
 @dataclass(frozen=True)
 class SelectionConfig:
-    hours: float = option(16.0, "most speech that trains the background", low=0.001)
-    session_seconds: float = option(150.0, "most speech taken from one session", low=1)
+    hours: float = option(16.0, "most speech that trains the background", "HOURS", low=0.001)
+    session_seconds: float = option(150.0, "most speech taken from one session", "SECONDS", low=1)
 
 
 @dataclass(frozen=True)
 class HeldOutConfig:
-    share: float = option(0.2, "largest share of the speakers that is held out", low=0, high=0.9)
+    share: float = option(
+        0.2, "largest share of the speakers that is held out", "SHARE", low=0, high=0.9
+    )
     speakers: int = option(60, "most speakers held out", low=LEAST_HELD_OUT, high=500)
-    enroll_seconds: float = option(30.0, "speech in a held-out model", low=1)
-    test_seconds: float = option(7.0, "speech in a held-out test", low=0.5)
+    enroll_seconds: float = option(30.0, "speech in a held-out model", "SECONDS", low=1)
+    test_seconds: float = option(7.0, "speech in a held-out test", "SECONDS", low=0.5)
 
 
 class HeldOutTrials(NamedTuple):

@@ -28,12 +28,22 @@ Splitter = Callable[[Side], list[Side]]
 
 @dataclass(frozen=True)
 class SummedConfig:
-    segment_pause: float = option(0.15, "a longer pause ends a segment, in seconds", low=0, high=10)
+    segment_pause: float = option(
+        0.15, "a longer pause ends a segment, in seconds", "SECONDS", low=0, high=10
+    )
     gender_segmentation: bool = option(True, "enrol from mixed-gender calls where there are any")
-    gender_threshold: float = option(0.4, "lead per frame that gives a segment the other gender")
-    language_thresholds: str = option("", "the same for languages of utt2lang, as eng:0.1,spa:0.2")
-    same_gender_share: float = option(0.9, "with less of one gender a call is mixed", low=0, high=1)
-    kept_share: float = option(0.9, "share of the proper gender's segments kept", low=0.01, high=1)
+    gender_threshold: float = option(
+        0.4, "lead per frame that gives a segment the other gender", "LLR"
+    )
+    language_thresholds: str = option(
+        "", "the same for languages of utt2lang, as eng:0.1,spa:0.2", "LANGUAGE:LLR,..."
+    )
+    same_gender_share: float = option(
+        0.9, "with less of one gender a call is mixed", "SHARE", low=0, high=1
+    )
+    kept_share: float = option(
+        0.9, "share of the proper gender's segments kept", "SHARE", low=0.01, high=1
+    )
     clustering: WeightClusteringConfig = group(WeightClusteringConfig())
 
     def __post_init__(self) -> None:

@@ -24,7 +24,9 @@ BATCH_SECONDS = 200
 @dataclass(frozen=True)
 class CohortConfig:
     models: int = option(120, "T-norm models of each gender", low=0, high=2000)
-    short_seconds: float = option(30.0, "speech in each T-norm model of the rule 'short'", low=1)
+    short_seconds: float = option(
+        30.0, "speech in each T-norm model of the rule 'short'", "SECONDS", low=1
+    )
 
 
 class Cohort(NamedTuple):

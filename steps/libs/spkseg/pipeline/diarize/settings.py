@@ -25,7 +25,7 @@ SEGMENTATION_RATE = 8000
 @dataclass(frozen=True)
 class InputConfig:
     channel: int = option(0, "channel to read, from 1; 0 mixes all", low=0)
-    pool: bool = option(False, "the recordings are one frequency: share speakers among them")
+    pool: bool = option(False, "the files are one frequency, and share speakers")
     given_feats: bool = option(False, "take the data directory's feats.scp as the features")
 
 
@@ -38,10 +38,14 @@ class SegmentConfig:
 
 @dataclass(frozen=True)
 class FeatureConfig:
-    mfcc_config: str = option("", "file of Kaldi MFCC options, in place of the method's own")
+    mfcc_config: str = option(
+        "", "file of Kaldi MFCC options, in place of the method's own", "FILE"
+    )
     backend: str = option("numba", "what computes the cepstra", choices=("numba", "torchaudio"))
     device: str = option("cpu", "where torchaudio runs", choices=("cpu", "cuda"))
-    keep_fraction: float = option(0.6, "share of frames that vad.scp keeps", low=0.01, high=1)
+    keep_fraction: float = option(
+        0.6, "share of frames that vad.scp keeps", "SHARE", low=0.01, high=1
+    )
 
 
 @dataclass(frozen=True)
@@ -49,10 +53,12 @@ class ClusterConfig:
     num_speakers: int = option(0, "exact number of speakers; 0 finds it", low=0)
     min_speakers: int = option(1, "fewest speakers", low=1)
     max_speakers: int = option(0, "most speakers; 0 for no limit", low=0)
-    controller_at: str = option("", "times when a controller speaks: [RECORDING:]SECONDS,...")
-    llr_curves: str = option("", "paper method: file of likelihood ratio curves to cluster on")
-    boundaries: ResegmentConfig = group(ResegmentConfig())
-    system: SystemConfig = group(SystemConfig())
+    controller_at: str = option("", "times when a controller speaks", "[RECORDING:]SECONDS,...")
+    llr_curves: str = option(
+        "", "paper method: file of likelihood ratio curves to cluster on", "FILE"
+    )
+    boundaries: ResegmentConfig = group(ResegmentConfig(), title="resegmentation")
+    system: SystemConfig = group(SystemConfig(), title="speakers and roles")
 
     def __post_init__(self) -> None:
         wanted = self.num_speakers or self.min_speakers
@@ -63,14 +69,14 @@ class ClusterConfig:
 @dataclass(frozen=True)
 class DiarizeConfig:
     method: str = option("default", "paper is the 1991 method", choices=("default", "paper"))
-    input: InputConfig = group(InputConfig())
-    segment: SegmentConfig = group(SegmentConfig())
-    features: FeatureConfig = group(FeatureConfig())
+    input: InputConfig = group(InputConfig(), title="input")
+    segment: SegmentConfig = group(SegmentConfig(), title="segmentation")
+    features: FeatureConfig = group(FeatureConfig(), title="cepstra")
     block_size: int = option(1500, "most segments clustered at once", low=50, high=10_000)
-    distances: DistanceConfig = group(DistanceConfig())
-    cluster: ClusterConfig = group(ClusterConfig())
+    distances: DistanceConfig = group(DistanceConfig(), title="GLR distances")
+    cluster: ClusterConfig = group(ClusterConfig(), title="what you know")
     report: bool = option(True, "write report.html")
-    scoring: DerConfig = group(DerConfig())
+    scoring: DerConfig = group(DerConfig(), title="scoring")
 
     def __post_init__(self) -> None:
         """Requests that cannot be met. `unused.py` has the settings that would merely be idle."""

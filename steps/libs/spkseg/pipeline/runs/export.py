@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import groupby
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple, Unpack
 
 from spkseg.errors import SpksegError
 from spkseg.io.audio.fingerprint import files_behind
@@ -24,6 +24,7 @@ from spkseg.io.store.conf import PathLike
 from spkseg.io.store.owned import owned_directory
 from spkseg.io.store.text import write_lines
 from spkseg.jobs.batch import attempt_each, report_failures
+from spkseg.keywords import ExportOptions
 from spkseg.options import configure, option, settings_from
 from spkseg.pipeline.runs.folder import TURNS, note_export, read_run, require_same_audio
 from spkseg.turns import ROLES, Span, role_of
@@ -39,7 +40,11 @@ ALL = "all"
 class ExportConfig:
     role: str = option(ALL, "whose turns to export", choices=(ALL, *ROLES))
     sample_rate: int = option(
-        0, "of exported audio, in Hz; 0 is the highest among the recordings", low=0, high=192000
+        0,
+        "of exported audio, in Hz; 0 is the highest among the recordings",
+        "HZ",
+        low=0,
+        high=192000,
     )
 
     def __post_init__(self) -> None:
@@ -57,10 +62,10 @@ class Export(NamedTuple):
 
 def export(
     run: PathLike,
-    format: str,
+    format: Literal["kaldi", "clips", "audacity", "textgrid"],
     out: PathLike | None = None,
     labels: PathLike | None = None,
-    **options: object,
+    **options: Unpack[ExportOptions],
 ) -> Export:
     """Export the diarization in the folder `run`, by default to `run/export/<format>[_<role>]`.
 

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple, Unpack
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from spkseg.io.labels.reading import id_finder, read_labels
 from spkseg.io.labels.rttm import read_rttm, read_uem
 from spkseg.io.labels.times import require_same_scale, require_within
 from spkseg.io.store.conf import PathLike
+from spkseg.keywords import ScoreOptions
 from spkseg.metrics.der import DerConfig, DerTimes, diarization_error, widen_noises
 from spkseg.metrics.roles import Verdict, judge_roles, stray_seconds
 from spkseg.options import configure, settings_from
@@ -70,7 +71,10 @@ class Scores:
 
 
 def score(
-    reference: PathLike, system: PathLike, uem: PathLike | None = None, **options: Any
+    reference: PathLike,
+    system: PathLike,
+    uem: PathLike | None = None,
+    **options: Unpack[ScoreOptions],
 ) -> Scores:
     """Score an RTTM file, or other labels. The options are `collar` and `skip_overlap`."""
     config = configure(DerConfig(), settings_from(options, "score()"))

@@ -8,7 +8,7 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Unpack
 
 import numpy as np
 
@@ -21,6 +21,7 @@ from spkseg.io.store.conf import PathLike
 from spkseg.io.store.owned import owned_directory
 from spkseg.io.store.text import write_lines
 from spkseg.kernels.threads import one_blas_thread, parallel_map
+from spkseg.keywords import VoiceOptions
 from spkseg.options import configure, group, option, settings_from
 from spkseg.pipeline.runs.folder import note_export
 from spkseg.pipeline.runs.speakers import RunSpeakers, Speaker, read_speakers
@@ -44,8 +45,12 @@ MOST_COMPANIONS = 30
 @dataclass(frozen=True)
 class VoiceConfig:
     identity: IdentityConfig = group(IdentityConfig())
-    min_seconds: float = option(2.0, "a speaker with less speech matches nobody", low=0.1)
-    max_seconds: float = option(60.0, "most audio heard of each speaker", low=1, high=600)
+    min_seconds: float = option(
+        2.0, "a speaker with less speech matches nobody", "SECONDS", low=0.1
+    )
+    max_seconds: float = option(
+        60.0, "most audio heard of each speaker", "SECONDS", low=1, high=600
+    )
 
     def __post_init__(self) -> None:
         if self.min_seconds >= self.max_seconds:
@@ -73,7 +78,11 @@ class Voices(NamedTuple):
 
 @one_blas_thread()
 def name_voices(
-    run: PathLike, model: PathLike, enroll: PathLike, out: PathLike | None = None, **options: object
+    run: PathLike,
+    model: PathLike,
+    enroll: PathLike,
+    out: PathLike | None = None,
+    **options: Unpack[VoiceOptions],
 ) -> Voices:
     """Give each speaker of the diarization in the folder `run` a known name, or `unknown`.
 
@@ -102,7 +111,7 @@ def link_voices(
     runs: PathLike | Iterable[PathLike],
     model: PathLike,
     out: PathLike | None = None,
-    **options: object,
+    **options: Unpack[VoiceOptions],
 ) -> Voices:
     """Number the voices in the recordings of one or more diarizations, the most heard first.
 

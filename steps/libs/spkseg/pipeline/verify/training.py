@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from spkseg.io.store.owned import owned_directory
 from spkseg.io.store.text import speller
 from spkseg.jobs.tasks import Jobs, in_this_process
 from spkseg.kernels.threads import one_blas_thread
+from spkseg.keywords import BackgroundOptions
 from spkseg.metrics.detection import measure
 from spkseg.models.gmm import Gmm
 from spkseg.options import Setting, configure, options_of, refuse_unused
@@ -49,7 +50,7 @@ def train_background(
     ubm: PathLike | None = None,
     work: PathLike | None = None,
     config: PathLike | None = None,
-    **options: Any,
+    **options: Unpack[BackgroundOptions],
 ) -> Background:
     """Train the models that `verify` needs on the data directory `data`, and save them in `out`.
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple, Unpack
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from spkseg.io.store.owned import owned_file, owned_files, require_replaceable
 from spkseg.io.store.text import speller, write_table
 from spkseg.jobs.tasks import Jobs, Share, in_this_process
 from spkseg.kernels.threads import one_blas_thread, parallel_map
+from spkseg.keywords import VerifyOptions
 from spkseg.options import (
     Setting,
     configure,
@@ -44,7 +45,7 @@ WHOLE_CALL_SYSTEMS = ("xvector", "wlm", "psmfcc")
 
 @dataclass(frozen=True)
 class VerifyConfig:
-    systems: str = option("", "use only these of the model's recognisers, as in mfcc,lpcc")
+    systems: str = option("", "use only these of the model's recognisers", "NAME,...")
     tnorm: str = option(
         "gender", "T-norm models: of the speaker's gender, all, or all cut short", choices=RULES
     )
@@ -52,7 +53,7 @@ class VerifyConfig:
     summed: str = option(
         "none", "which audio holds both sides of a call", choices=("none", "enroll", "test", "both")
     )
-    calls: SummedConfig = group(SummedConfig())
+    calls: SummedConfig = group(SummedConfig(), title="summed calls")
 
     def __post_init__(self) -> None:
         if self.switch and self.is_summed("test"):
@@ -95,7 +96,7 @@ def verify(
     work: PathLike | None = None,
     config: PathLike | None = None,
     splitter: Splitter | None = None,
-    **options: Any,
+    **options: Unpack[VerifyOptions],
 ) -> TrialScores:
     """Score `trials` of the speakers of `enroll` against the utterances of `test`.
 
