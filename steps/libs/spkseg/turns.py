@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -61,6 +62,7 @@ def by_recording(spans: Iterable[Span]) -> dict[str, list[Span]]:
     return grouped
 
 
+@lru_cache(4096)
 def role_of(label: str) -> str | None:
     """The role in a label such as `Controller`, `pilot12` or `pilot_DAL5`, if it names one."""
     return next((role for role in ROLES if label.lower().startswith(role)), None)

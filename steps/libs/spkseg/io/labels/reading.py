@@ -56,10 +56,11 @@ def read_labels(
         labelled = {name: own for name, own in labelled.items() if name in known}
     for own in labelled.values():
         refuse_ends_as_durations(own)
-    rows = [row for own in labelled.values() for row in own if row.end > row.start]
-    require_clear_roles(rows)
-    usual = usual_spellings(row.label for row in rows)
-    return sorted({Span(row.recording, row.start, row.end, usual[row.label]) for row in rows})
+    turns = [(name, row) for name, own in labelled.items() for row in own if row.end > row.start]
+    require_clear_roles([row for _, row in turns])
+    usual = usual_spellings(row.label for _, row in turns)
+    spans = (Span(name, row.start, row.end, usual[row.label]) for name, row in turns)
+    return sorted(dict.fromkeys(spans))
 
 
 def id_finder(known: Collection[str]) -> Callable[[str], str]:
@@ -102,15 +103,17 @@ def _rows_by_recording(path: Path, known: set[str]) -> dict[str, list[LabelRow]]
                 raise
             log.warning("%s; passed over", error)
             continue
-        ids = {name: find(name) for name in {row.recording for row in rows}}
-        ids[""] = own or find(file.stem)
+        ids = {
+            name: find(name) if name else own or find(file.stem)
+            for name in {row.recording for row in rows}
+        }
         for row in rows:
             if row.end < row.start:
                 raise row.line.error(
                     f"the turn ends at {row.end:g} s, before its start at {row.start:g} s"
                 )
-            name = ids[row.recording]
-            labelled.setdefault(name, []).append(row._replace(recording=name))
+            labelled.setdefault(ids[row.recording], []).append(row)
+        for name in ids.values():
             if (first := labelled[name][0].line.path) != file:
                 raise SpksegError(f"{first} and {file} both label '{name}'; keep one")
     return labelled
@@ -124,7 +127,7 @@ def _read_rows(path: Path) -> list[LabelRow]:
     if path.suffix.lower() == ".textgrid" or b"ooTextFile" in head[:80]:
         return read_textgrid(path)
     if path.suffix.lower() == ".rttm" or _RTTM_RECORD.search(head):
-        rows = [row._replace(label=tidy_label(row.label)) for row in rttm_rows(path)]
+        rows = list(rttm_rows(path, label_of=tidy_label))
         require_one_spelling(rows)
         return rows
     return read_label_table(path)

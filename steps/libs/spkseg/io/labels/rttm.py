@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from spkseg.io.labels.names import LabelRow
-from spkseg.io.store.text import read_lines, speller, write_lines
+from spkseg.io.store.text import composed, read_lines, speller, write_lines
 from spkseg.turns import Span
 
 RECORD_TYPES = {
@@ -18,7 +18,9 @@ def read_rttm(path: Path, record: str = "SPEAKER") -> list[Span]:
     return sorted(Span(*row[1:]) for row in rttm_rows(path, record))
 
 
-def rttm_rows(path: Path, record: str = "SPEAKER") -> Iterator[LabelRow]:
+def rttm_rows(
+    path: Path, record: str = "SPEAKER", label_of: Callable[[str], str] = composed
+) -> Iterator[LabelRow]:
     spell = speller()
     for line in read_lines(path):
         kind = line.text.split(maxsplit=1)[0]
@@ -28,8 +30,8 @@ def rttm_rows(path: Path, record: str = "SPEAKER") -> Iterator[LabelRow]:
             words = line.fields(f"{record} recording 1 start duration <NA> <NA> label <NA>", 8, 10)
             start = line.seconds_from(words[3], "start")
             duration = line.seconds_from(words[4], "duration")
-            if (end := round(start + duration, 6)) > round(start, 6):
-                yield LabelRow(line, spell(words[1]), start, end, spell(words[7]))
+            if duration and (end := round(start + duration, 6)) > start:
+                yield LabelRow(line, spell(words[1]), start, end, label_of(words[7]))
 
 
 def write_rttm(path: Path, spans: Iterable[Span]) -> None:

@@ -118,7 +118,7 @@ def read_reference(
             log.info("%s leaves out %d recordings, such as %s", uem, len(outside), min(outside))
         spans = [span for span in spans if span.recording in regions]
     excluded, noises = [span for span in spans if span.label in UNSCORED], []
-    if path.suffix.lower() == ".rttm" and path.is_file():
+    if path.suffix.lower() == ".rttm" and path.is_file() and _has_unscored_records(path):
         find = id_finder(ids)
 
         def records(kind: str) -> list[Span]:
@@ -129,6 +129,12 @@ def read_reference(
             words, turns = by_recording(records("LEXEME")), by_recording(spans)
             noises = [n for k in marked for n in widen_noises(marked[k], words[k], turns[k])]
     return Reference(path, spans, regions, excluded, noises)
+
+
+def _has_unscored_records(rttm: Path) -> bool:
+    """Few files have any, and looking is quicker than parsing."""
+    content = rttm.read_bytes().upper()
+    return b"NOSCORE" in content or b"NON-LEX" in content
 
 
 def score_run(
