@@ -29,4 +29,4 @@ def test_options_mean_what_they_do_in_kaldi(tmp_path, options):
     words = [f"--{name}={value}" for name, value in options.items()]
     run(tool("compute-mfcc-feats"), "--dither=0", *words, "scp:wav.scp", "ark:a.ark", cwd=tmp_path)
     expected = dict(read_archive(tmp_path / "a.ark"))["a"]
-    np.testing.assert_allclose(compute_mfcc(samples, config), expected, atol=0.01)
+    np.testing.assert_allclose(compute_mfcc(samples, config), expected, atol=0.002)

@@ -50,8 +50,9 @@ def synthesise(vowel, f0, rate=RATE, noise=1e-4):
 @pytest.mark.parametrize("vowel", VOWELS)
 def test_pitch_of_steady_vowels(vowel, f0, rate):
     found = track_pitch(synthesise(vowel, f0, rate, noise=0.05)[0], rate)
-    assert found.f0[INNER] == pytest.approx(f0, rel=0.02)
-    assert found.voicing[INNER].min() > 0.8
+    assert found.f0[INNER] == pytest.approx(f0, rel=0.01)
+    assert np.median(found.f0[INNER]) == pytest.approx(f0, rel=0.003)
+    assert found.voicing[INNER].min() > 0.9
 
 
 def test_pitch_follows_a_glide_without_its_fundamental():
@@ -60,6 +61,13 @@ def test_pitch_follows_a_glide_without_its_fundamental():
     wave = sosfilt(telephone, synthesise("e", glide)[0]) + 5000
     truth = glide[frame_centres(RATE, RATE)]
     assert track_pitch(wave, RATE).f0[INNER] == pytest.approx(truth[INNER], rel=0.025)
+
+
+def test_a_voice_far_below_the_loud_one_is_unvoiced():
+    wave = synthesise("e", 110)[0]
+    for decibels, is_voiced in ((30, True), (40, False)):
+        f0 = track_pitch(np.append(wave, wave * 10 ** (-decibels / 20)), RATE).f0
+        assert ((f0[110:-5] > 0) == is_voiced).all()
 
 
 def test_noise_silence_and_offset_are_unvoiced():
@@ -72,8 +80,8 @@ def test_noise_silence_and_offset_are_unvoiced():
 @pytest.mark.parametrize("vowel", VOWELS)
 def test_formants_of_steady_vowels(vowel, f0):
     found = track_formants(synthesise(vowel, f0)[0])
-    assert np.abs(found.frequencies[INNER] - VOWELS[vowel][:3]).max() < 50
-    assert np.median(found.bandwidths, axis=0) == pytest.approx(BANDWIDTHS[:3], abs=50)
+    assert np.abs(found.frequencies[INNER] - VOWELS[vowel][:3]).max() < 20
+    assert np.median(found.bandwidths, axis=0) == pytest.approx(BANDWIDTHS[:3], abs=30)
 
 
 def test_fmbwf0_is_in_radians_and_only_on_voiced_frames():
@@ -104,7 +112,7 @@ def test_closed_phase_cepstra_recover_the_filter(vowel, f0):
         preemphasise(wave, 0.97), everything, frame_centres(RATE, RATE), 240, 8
     )
     error = np.abs(closed[INNER] - truth).max()
-    assert error < 0.005
+    assert error < 0.002
     assert error < np.abs(cepstra_of(whole, 16)[INNER] - truth).max() / 4
 
 
@@ -159,7 +167,6 @@ def test_agreement_with_praat_on_real_speech():
     deviation = np.abs(ours / theirs - 1)[voiced & praat_voiced]
     compared = np.isfinite(theirs[voiced & praat_voiced]).sum(axis=0)
     close, median = (deviation < 0.2).sum(axis=0) / compared, np.nanmedian(deviation, axis=0)
-    print(f"same voicing {same_voicing:.3f}; F0-F3 on {compared} frames:", close, median)
-    assert same_voicing > 0.9
-    assert (close > [0.98, 0.9, 0.9, 0.8]).all()
-    assert (median < [0.01, 0.05, 0.03, 0.03]).all()
+    assert same_voicing > 0.925
+    assert (close > [0.995, 0.94, 0.91, 0.81]).all()
+    assert (median < [0.003, 0.032, 0.022, 0.02]).all()

@@ -8,7 +8,7 @@ from scipy.stats import norm
 
 from spkseg.errors import SpksegError
 from spkseg.io.kaldi.trials import read_key, read_scores, read_trials, scores_for, write_scores
-from spkseg.metrics.detection import bootstrap, error_curve, measure
+from spkseg.metrics.detection import CostConfig, bootstrap, error_curve, measure
 from support import ROOT, run, tool
 
 
@@ -43,6 +43,31 @@ def test_tied_and_separated_scores():
     is_target = np.array([True, False, True, False])
     assert measure(np.zeros(4), is_target) == pytest.approx((0.5, 1, 1, 1))
     assert measure(np.array([50, -50, 60, -60]), is_target) == pytest.approx((0, 0, 0, 0))
+
+
+def test_a_score_at_the_threshold_is_accepted_and_the_best_one_lies_midway():
+    curve = error_curve(np.array([0.0, 1, 3, 4]), np.array([False, False, True, True]))
+    assert (curve.best_threshold(), curve.dcf_at(3), curve.dcf_at(3.1)) == (2, 0, 0.5)
+
+
+@pytest.mark.parametrize("p_target", [0.01, 0.9])
+def test_the_better_fixed_answer_costs_one(p_target):
+    assert error_curve(np.zeros(2), np.array([True, False])).min_dcf(
+        CostConfig(p_target=p_target)
+    ) == pytest.approx(1)
+
+
+def test_the_interval_of_independent_trials_is_binomial():
+    is_target = np.arange(4000) < 2000
+    scores = np.where(is_target & (np.arange(4000) >= 400), 9.0, -9)  # a fifth are missed
+    low, high = bootstrap(scores, is_target, np.arange(4000), draws=1000)
+    reach = 1.96 * (0.2 * 0.8 / 2000) ** 0.5
+    assert (low.actual_dcf, high.actual_dcf) == pytest.approx((0.2 - reach, 0.2 + reach), abs=0.002)
+
+
+def test_scores_are_written_to_five_decimals(tmp_path):
+    write_scores(tmp_path / "s", [("a", "b"), ("a", "c")], np.array([-1.234567, np.nan]))
+    assert (tmp_path / "s").read_text() == "a b -1.23457\na c nan\n"
 
 
 def test_intervals_widen_when_trials_of_a_group_go_together():
@@ -103,6 +128,9 @@ def test_outside_scores_are_fused_and_evaluated(tmp_path):
     rows = list(csv.DictReader((tmp_path / "e/results.csv").read_text().splitlines()))
     expected = 100 * norm.cdf([-1, -(2**0.5), -(2**0.5)])
     assert [float(row["EER %"]) for row in rows] == pytest.approx(expected, abs=1.5)
+    for row in rows:
+        low, high = map(float, row["EER % interval"].split("-"))
+        assert low < float(row["EER %"]) < high
     assert float(rows[2]["actual DCF"]) < 1.1 * float(rows[2]["min DCF"])
     assert (tmp_path / "e/det.png").read_bytes().startswith(b"\x89PNG")
     refused = step("fuse_scores.py", "--apply", "f/fusion.json", "--out", "x", "a", status=1)

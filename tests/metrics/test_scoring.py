@@ -125,6 +125,36 @@ def test_the_tables_of_a_case_worked_by_hand(tmp_path):
     assert "| =&#60;b&#62;&#124; | 7.50 " in (tmp_path / "der.md").read_text()
 
 
+def test_each_kind_of_role_error_has_its_own_column(tmp_path):
+    reference = [Span("x", n, n + 1, "controller" if n < 3 else "pilot") for n in range(6)]
+    system = [Span("x", 0, 3, "pilot"), Span("x", 3, 5, "controller")]
+    files = written(tmp_path, reference=reference, system=system)
+    forked("spkseg", "score", *files, "--out", tmp_path)
+    total = pd.read_csv(tmp_path / "roles.csv").iloc[-1]
+    assert (total.controller_as_pilot, total.pilot_as_controller, total.missed_or_split) == (
+        3,
+        2,
+        1,
+    )
+
+
+def test_what_is_and_is_not_scored(tmp_path):
+    truth = [("x", 0, 4, "pilot"), ("x", 5, 7, "unknown"), ("x", 20, 30, "controller")]
+    said = [
+        ("x", 0, 4, "pilot"),
+        ("x", 5, 7, "pilot"),
+        ("x", 8, 9, "pilot"),
+        ("quiet", 0, 3, "pilot"),
+    ]
+    files = written(tmp_path, reference=truth, system=said)
+    with files[0].open("a") as file:
+        file.write("noscore x 1 8 1 <NA> <NA> <NA> <NA>\n")
+    (tmp_path / "uem").write_text("x 1 0 10\nquiet 1 0 10\n")
+    scores = spkseg.score(*files, tmp_path / "uem", collar=0)
+    assert scores.times == {"quiet": (0, 0, 3, 0), "x": (4, 0, 0, 0)}
+    assert [verdict.span for verdict in scores.verdicts] == truth[:1]
+
+
 def test_a_long_table_is_printed_short_with_its_total_and_saved_whole(tmp_path):
     (path,) = written(tmp_path, x=[Span(f"r{n:03d}", 0, 2, "a") for n in range(100)])
     lines = forked("spkseg", "score", path, path, "--out", tmp_path).stdout.splitlines()

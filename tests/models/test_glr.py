@@ -108,6 +108,14 @@ def test_bad_segments_are_named(segments, kind, message):
         spkseg.glr_matrix(segments, kind)
 
 
+def test_a_singular_covariance_borrows_as_many_frames_as_it_has_dimensions():
+    segments = random_segments(4, 3, 4)
+    stats = GaussianStats.of([*segments, segments[0][:3]], 4)
+    white, regular = stats.whitened(), stats.regularised()
+    np.testing.assert_allclose(regular.scatter[:3], white.scatter[:3])
+    np.testing.assert_allclose(regular.scatter[3] / 3, (white.scatter[3] + 4 * np.eye(4)) / 7)
+
+
 def test_pooled_statistics_are_those_of_the_joined_frames():
     segments, group = random_segments(3, 6, 4), np.array([1, 0, 1, 2, 0, 1])
     pooled = GaussianStats.of(segments, 4).merged(group)

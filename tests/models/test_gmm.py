@@ -12,6 +12,7 @@ from spkseg.errors import SpksegError
 from spkseg.io.kaldi.archives import read_archive, write_archive
 from spkseg.io.kaldi.diag_gmm import read_diag_gmm, write_diag_gmm
 from spkseg.jobs.tasks import Jobs
+from spkseg.models import gmm_scoring
 from spkseg.models.feature_map import FeatureMap
 from spkseg.models.gmm import Gmm, map_adapt, maximise
 from spkseg.models.gmm_scoring import offsets_from, score_models
@@ -103,6 +104,28 @@ def test_map_adaptation_of_one_gaussian_has_its_closed_form():
     # alpha = 1/2, E[x] = 2 and E[x^2] = 5.
     assert adapted.pack()[0] == pytest.approx([1, 1, (5 + 1) / 2 - 1])
     assert map_adapt(prior, prior.statistics(frames), 16).variances == 1
+
+
+def test_map_adaptation_moves_only_the_component_that_saw_frames():
+    prior = Gmm(np.full(2, 0.5), np.array([[-20.0], [20]]), np.ones((2, 1)))
+    adapted = map_adapt(prior, prior.statistics(np.full((16, 1), 22, np.float32)), 16, "wm")
+    # alpha = 0 and 1/2, so the weights are 1/2 and 3/4 before they are scaled.
+    assert adapted.pack() == pytest.approx(np.array([[0.4, -20, 1], [0.6, 21, 1]]))
+
+
+def test_the_update_floors_variances_and_keeps_a_component_with_few_frames():
+    gmm = Gmm(np.full(2, 0.5), np.array([[-20.0], [20]]), np.ones((2, 1)))
+    updated = maximise(gmm, gmm.statistics(np.float32([[-22]] * 2 + [[22]] * 6)), 0.1)
+    assert updated.pack() == pytest.approx(np.array([[0.25, -20, 1], [0.75, 22, 0.1]]))
+
+
+def test_scores_over_several_blocks_are_mean_log_likelihood_ratios(monkeypatch):
+    monkeypatch.setattr(gmm_scoring, "BLOCK_VALUES", 32 * 50)
+    ubm, frames = mixture(4, 3, 300)
+    speaker, tests = map_adapt(ubm, ubm.statistics(frames + 1), 4), np.split(frames, [120])
+    wanted = [(logsumexp(joint(speaker, x), 1) - logsumexp(joint(ubm, x), 1)).mean() for x in tests]
+    scores = score_models(ubm, offsets_from(ubm, speaker)[None], tests, 4)
+    assert scores[:, 0] == pytest.approx(wanted, abs=1e-5)
 
 
 def test_streaming_em_finds_a_known_mixture(tmp_path):

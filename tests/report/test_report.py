@@ -17,6 +17,7 @@ from spkseg.io.audio.source import AudioSource
 from spkseg.io.kaldi.datadir import DataDir
 from spkseg.report import page as report
 from spkseg.report import reels, trees
+from spkseg.report.marks import mark_reference
 from spkseg.turns import Span, TurnDistances
 from support import DEMO, tool
 
@@ -166,6 +167,29 @@ def test_a_dialog_has_no_role_filters_and_errors_are_by_speaker(show, data, tmp_
     assert page.is_hidden("#controller-only")
     page.check("#errors-only")
     assert column(page, "turns", 4) == ["✗ bo, taken for speaker2"]
+
+
+def test_a_speaker_must_cover_two_thirds_of_a_reference_turn():
+    reference = [Span("x", 0, 3, "ann"), Span("x", 4, 7, "ann")]
+    turns = [Turn("x", *times, "speaker", "speaker1", 1) for times in ((0, 2), (4, 5.9))]
+    assert [mark[1:] for mark in mark_reference(reference, turns)] == [
+        ("speaker1", True),
+        (None, False),
+    ]
+
+
+def test_trees_sample_evenly_and_stop_at_the_limit(monkeypatch):
+    monkeypatch.setattr(trees, "MAX_LEAVES", 3)
+    monkeypatch.setattr(trees, "MAX_PAIRS", 2 * (3 + trees.PAIRS_PER_TREE))
+    distances = [TurnDistances(TURNS, squareform(pdist(POINTS)), "", "average")] * 3
+    assert [tree["leaves"] for tree in trees.describe_trees(distances, TURNS)] == [[0, 1, 3]] * 2
+
+
+def test_a_long_turn_plays_up_to_the_limit(show, data, tmp_path, monkeypatch):
+    monkeypatch.setattr(reels, "MAX_CLIP_SECONDS", 1)
+    page = show(write(tmp_path, data, [TURNS[0]._replace(end=9.5)]))
+    page.click("#turns tbody tr")
+    assert tone_played(page) == 400
 
 
 def test_the_matrix_is_in_the_order_of_the_dendrogram(show, data, tmp_path):

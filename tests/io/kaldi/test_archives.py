@@ -66,6 +66,8 @@ def test_kaldi_reads_what_we_write_and_takes_the_same_ranges(tmp_path):
     arrays = {"a": random.normal(size=(9, 4)), "café": random.normal(size=(7, 4)).astype("f")}
     entries = write_archive(tmp_path / "my feats.ark", arrays.items())
     assert_same(arrays, as_kaldi_prints("copy-matrix", f"ark:{tmp_path}/my feats.ark"), 1e-6)
+    for key, array in read_archive(tmp_path / "my feats.ark"):
+        np.testing.assert_array_equal(array, arrays[key], strict=True)
     ranges = {"all": "", "columns": "[:,1:2]", "over": "[4:8]", "rows": "[2:4]", "two": "[0:1,3:3]"}
     write_table(tmp_path / "scp", {key: entries["café"] + text for key, text in ranges.items()})
     theirs = as_kaldi_prints("copy-feats", f"scp:{tmp_path}/scp")

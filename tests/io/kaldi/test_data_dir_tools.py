@@ -74,7 +74,11 @@ def test_what_validate_finds_fix_repairs(make, tmp_path, changes, problem):
 
 def test_fix_drops_rows_without_partners(make, tmp_path):
     segments = TABLES["segments"] + "a-1 r1 0.000 1.000\nc-1 r9 0 1\nc-2 r1 2 2\n"
-    data = make(segments=segments, text="a-1 one\nb-1 three\nb-2 four\nz-1 stray\n")
+    data = make(
+        segments=segments,
+        utt2spk=TABLES["utt2spk"] + "c-1 c\nc-2 c\n",
+        text="a-1 one\nb-1 three\nb-2 four\nc-1 x\nc-2 y\nz-1 stray\n",
+    )
     assert "duplicate id" in run(UTILS / "validate_data_dir.py", data, status=1).stderr
     done = run(UTILS / "fix_data_dir.py", data, tmp_path / "fixed")
     assert "segments:2: left out 3 of 6 rows" in done.stderr

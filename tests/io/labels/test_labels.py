@@ -6,9 +6,10 @@ import pytest
 
 from spkseg import SpksegError, Turn
 from spkseg.io.labels.reading import file_stem, read_labels
+from spkseg.io.labels.rttm import read_uem
 from spkseg.io.labels.table import write_audacity
 from spkseg.io.labels.textgrid import write_textgrid
-from spkseg.io.labels.turn_table import read_turns, write_turns
+from spkseg.io.labels.turn_table import as_cell, read_turns, write_turns
 from spkseg.turns import Span
 from support import shared
 
@@ -85,11 +86,35 @@ def test_utf16(tmp_path, name, encoding):
         ("start,end,label\n10,2.5,pilot\n", ":2: the turn ends at 2.5 s, before"),
         ("start,duration,label\n1,3,a\n4,7,b\n8,9,a\n10,14,b\n", ":5: .* end time where the dur"),
         ("hello\n", ":1: not RTTM"),
+        (FORMS["rttm"] + "SPEKER tower 1 7 1 <NA> <NA> pilot <NA>\n", ":3: 'SPEKER' is not"),
     ],
 )
 def test_bad_files_are_refused_with_the_line(tmp_path, text, message):
     with pytest.raises(SpksegError, match=f"labels.csv{message}"):
         read(tmp_path, "labels.csv", text)
+
+
+def test_clock_times_and_lone_quotation_marks(tmp_path):
+    text = '2:03:04.5\t123:05\t"Ann\n2:10:00\t2:10:01\tBo\n'
+    wanted = [Span("tower", 7384.5, 7385, '"Ann'), Span("tower", 7800, 7801, "Bo")]
+    assert read(tmp_path, "a.txt", text) == wanted
+
+
+def test_a_label_column_beside_speakers_counts_only_for_its_role(tmp_path):
+    text = "start,end,speaker,label\n1,2,Ann,{}\n3,4,Bo,mixed\n"
+    for cell, label in (("good day", "Ann"), ("", "Ann"), ("Pilot.", "pilot_Ann")):
+        assert [s.label for s in read(tmp_path, "a.csv", text.format(cell))] == [label, "mixed"]
+
+
+def test_a_uem_region_must_end_after_its_start(tmp_path):
+    (tmp_path / "uem").write_text("a 1 0 9\na 1 20 5\n")
+    with pytest.raises(SpksegError, match="uem:2: the region ends at 5, before"):
+        read_uem(tmp_path / "uem")
+
+
+@pytest.mark.parametrize("text", ["=1+1", "+1", "-1", "@SUM(A1)", '"a"', "'a"])
+def test_a_spreadsheet_takes_no_name_for_a_formula(text):
+    assert as_cell(text) == f"'{text}"
 
 
 def test_role_and_speaker_columns_make_one_label(tmp_path):
@@ -278,6 +303,13 @@ def test_textgrids_that_praat_saves(tmp_path, form, tiers, labels):
     spans = read_labels(tmp_path / "a.TextGrid")
     assert [span.label for span in spans] == labels
     assert spans[0][:3] == ("a", 1, 2)
+
+
+def test_a_speaker_interval_without_a_role_interval_is_refused(tmp_path):
+    grid = praat_grid({"role": [(1, 2, "pilot")], "speaker": [(1, 3, "DAL5")]})
+    grid.save(str(tmp_path / "a.TextGrid"))
+    with pytest.raises(SpksegError, match="TextGrid: 'DAL5' at 1 s has no interval"):
+        read_labels(tmp_path / "a.TextGrid")
 
 
 def test_praat_reads_our_textgrid_with_overlap(tmp_path):

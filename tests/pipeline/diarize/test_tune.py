@@ -88,6 +88,39 @@ def test_a_bad_search_is_refused_before_any_run(data, monkeypatch, searches, mes
         tune(data, PAPER, grid_of(searches), "roles", False)
 
 
+def relabelled(data, folder, labels):
+    """The same directory, with the utterances' speakers taken in turn from `labels`."""
+    for name in ("wav.scp", "segments"):
+        (folder / name).write_text((data / name).read_text())
+    write_lines(folder / "utt2spk", (f"u{n} {labels[n % len(labels)]}" for n in range(61)))
+    return folder
+
+
+def test_the_der_is_that_of_a_run(data, tmp_path):
+    late = tmp_path / "late.rttm"
+    write_rttm(late, [(r, a + 0.5, b + 0.5, who) for r, a, b, who in read_rttm(data / "ref.rttm")])
+    scores = spkseg.diarize([data / "a.wav", data / "b.wav"], method="paper", reference=late).scores
+    assert min(scores.total) > 0
+    assert tune(data, PAPER, [[]], "der", False, late).rates[0] == pytest.approx(scores.der)
+
+
+def test_turns_whose_role_is_unknown_are_not_scored(data, tmp_path):
+    write_lines(relabelled(data, tmp_path, ["pilot"]) / "utt2role", ["u0 unknown", "u60 mixed"])
+    assert tune(tmp_path, PAPER, [[]], "roles", True).totals.tolist() == [28, 31]
+
+
+def test_roles_cannot_be_tuned_on_labels_without_roles(data, tmp_path):
+    with pytest.raises(SpksegError, match="use --metric der"):
+        tune(relabelled(data, tmp_path, ["ann", "bo"]), PAPER, [[]], "roles", True)
+
+
+def test_a_reference_in_milliseconds_is_refused(data, tmp_path):
+    spans = read_rttm(data / "ref.rttm")
+    write_rttm(tmp_path / "ms.rttm", [(r, 1000 * a, 1000 * b, who) for r, a, b, who in spans])
+    with pytest.raises(SpksegError, match="must be in seconds"):
+        tune(data, PAPER, [[]], "roles", False, tmp_path / "ms.rttm")
+
+
 def test_one_pool_cannot_be_held_out(data):
     with pytest.raises(SpksegError, match="needs two labelled recordings"):
         tune(data, [Setting("pool", "true", "test")], [[]], "roles", False)
