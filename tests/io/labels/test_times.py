@@ -13,7 +13,7 @@ from support import DEMO, forked, results
 
 # The factor and the offset: samples, ms, centiseconds, video frames, minutes, days, clock times.
 OTHER_TIMES = [(8000, 0), (1000, 0), (100, 0), (25, 0), (1 / 60, 0), (1 / 1440, 0)]
-OTHER_TIMES += [(1, 1800), (1, 14 * 3600)]
+OTHER_TIMES += [(1, 50), (1, 1800), (1, 14 * 3600)]
 
 
 def dialog(seed, turns=12, factor=1, offset=0):

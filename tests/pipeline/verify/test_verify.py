@@ -104,6 +104,19 @@ def test_a_score_depends_on_neither_labels_nor_other_trials(place, tmp_path):
     assert part.scores == pytest.approx(whole.scores[::-7], abs=1e-3)
 
 
+def test_trials_may_hold_ids_in_the_other_unicode_form(place, tmp_path):
+    for part, seed in (("enroll", 0), ("test", 2)):
+        write_wav(tmp_path / f"{part}.wav", speak(20, seed), 8000)
+        write_table(tmp_path / part / "wav.scp", {"Zoe\u0308": tmp_path / f"{part}.wav"})
+    paths, scores = {name: tmp_path / name for name in ("enroll", "test", "trials")}, []
+    for name in ("Zoe\u0308", "Zo\u00eb"):
+        write_lines(tmp_path / "trials", [f"{name} {name}"])
+        result = verify(place, **paths, work=None)
+        assert result.pairs == [(name, name)]
+        scores += result.scores.tolist()
+    assert scores[0] == scores[1]
+
+
 def test_training_in_jobs_gives_the_same_ubm(place, tmp_path):
     options = "--systems", "mfcc", "--fusion", "false", "--iterations", 1, "--feature-mapping=false"
     step = ROOT / "steps/train_background.py"

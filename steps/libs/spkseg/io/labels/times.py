@@ -42,8 +42,10 @@ def require_same_scale(
         stretch = min(_end(turns) / end, _median_length(turns) / _median_length(found))
         is_whole = len(found) >= max(ENOUGH_TURNS, len(turns) / 2) and not uem_covers
         is_stretched = _median_length(turns) > LONG_TURN and stretch > (5 if is_whole else 50)
-        is_clock_time = not uem_covers and turns[0].start > end + (0 if is_whole else 3600)
-        if is_stretched or is_clock_time:
+        # Most of the reference follows the system's turns, and most of those precede it.
+        is_shifted = _middle(turns).start > end and _middle(found).end < turns[0].start
+        is_clock_time = not uem_covers and turns[0].start > end + 3600
+        if is_stretched or (is_whole and is_shifted) or is_clock_time:
             raise _misfit(source, turns, f"but the system's turns end at {end:g} s")
         _refuse_minutes(source, turns, end)
 
@@ -72,6 +74,10 @@ def _misfit(source: Path, turns: Sequence[Span], cause: str) -> SpksegError:
 
 def _scored(spans: Iterable[Span]) -> dict[str, list[Span]]:
     return by_recording(span for span in spans if span.label not in UNSCORED)
+
+
+def _middle(turns: Sequence[Span]) -> Span:
+    return turns[len(turns) // 2]
 
 
 def _end(turns: Sequence[Span]) -> float:
