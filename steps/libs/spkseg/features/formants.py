@@ -13,14 +13,14 @@ from spkseg.kernels.jit import kernel
 # Telephone speech: four resonances below 4 kHz, and a pair of poles for the source and channel.
 RATE = 8000
 ORDER = 10
-WINDOW = np.hamming(240)
-PREEMPHASIS = 0.95
-NOMINAL_HZ = np.array([500.0, 1500.0, 2500.0])
-EDGE_HZ = 90.0
+WINDOW = np.hamming(240)  # 30 ms: two cycles of a low voice
+PREEMPHASIS = 0.95  # flattens the glottal source's slope
+NOMINAL_HZ = np.array([500.0, 1500.0, 2500.0])  # of a uniform tube as long as a vocal tract
+EDGE_HZ = 90.0  # poles nearer to 0 or 4 kHz shape the tilt, and are no formants
 # Costs, in units of one natural-log step from a nominal frequency.
 COST_PER_HZ_OF_BANDWIDTH = 0.001
-COST_PER_LOG_STEP = 1.0
-NO_FORMANTS_COST = 20.0
+COST_PER_LOG_STEP = 1.0  # a jump between frames counts as much as that step
+NO_FORMANTS_COST = 20.0  # above that of any three plausible poles
 _CHOICES = np.array(list(combinations(range(ORDER // 2), len(NOMINAL_HZ))))
 
 

@@ -6,7 +6,7 @@ from spkseg.features.linear_prediction import autocorrelation_method, preemphasi
 from spkseg.features.tracking import frame_centres, framing
 from spkseg.kernels.jit import kernel
 
-PREEMPHASIS = 0.97
+PREEMPHASIS = 0.97  # Kaldi's default
 # Of a cycle whose length is off the tracked period by the whole period; a peak is worth up to 1.
 IRREGULARITY_COST = 8.0
 

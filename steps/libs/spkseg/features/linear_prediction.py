@@ -7,7 +7,7 @@ from spkseg.kernels.jit import kernel
 # Added to the diagonal, as a share of the energy, so that a pure tone still has a solution.
 WHITE_NOISE = 1e-7
 SPECTRUM_POINTS = 128
-BLOCK_FRAMES = 512
+CHUNK_FRAMES = 512
 
 
 def preemphasise(samples: np.ndarray, coefficient: float) -> np.ndarray:
@@ -105,8 +105,8 @@ def cepstra_of(predictors: np.ndarray, count: int) -> np.ndarray:
     cosines, sines = np.cos(angles), np.sin(angles)
     to_cepstra = -np.cos(np.outer(omega, np.arange(1, count + 1))) / SPECTRUM_POINTS
     cepstra = np.empty((len(predictors), count), np.float32)
-    for first in range(0, len(predictors), BLOCK_FRAMES):
-        block = predictors[first : first + BLOCK_FRAMES]
-        power = ((block @ cosines) ** 2 + (block @ sines) ** 2).astype(np.float32)
-        cepstra[first : first + BLOCK_FRAMES] = np.log(power + 1e-20) @ to_cepstra
+    for first in range(0, len(predictors), CHUNK_FRAMES):
+        chunk = predictors[first : first + CHUNK_FRAMES]
+        power = ((chunk @ cosines) ** 2 + (chunk @ sines) ** 2).astype(np.float32)
+        cepstra[first : first + CHUNK_FRAMES] = np.log(power + 1e-20) @ to_cepstra
     return cepstra

@@ -12,7 +12,7 @@ from spkseg.kernels.jit import kernel
 from spkseg.options import group, option
 
 # One closed phase of a high voice has fewer samples than the predictor has terms, so each
-# frame pools those of several cycles.
+# frame takes those of several cycles.
 WINDOW_SECONDS = 0.03
 # The closure itself, and what pre-emphasis smears of it, are left out.
 SETTLING_SECONDS = 0.0004

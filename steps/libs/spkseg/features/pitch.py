@@ -13,15 +13,15 @@ from spkseg.features.tracking import cheapest_path, frame_centres
 from spkseg.kernels.jit import kernel
 from spkseg.options import option
 
-WORKING_RATE = 4000
-CUTOFF_HZ = 1100.0
-WINDOW_SECONDS = 0.024
-CANDIDATES = 5
+WORKING_RATE = 4000  # enough for the harmonics under the cut-off
+CUTOFF_HZ = 1100.0  # keeps two harmonics of the highest pitch, and drops F2
+WINDOW_SECONDS = 0.024  # longer than the longest period
+CANDIDATES = 5  # room for the period and its multiples
 # Costs, in units of correlation. Multiples of the period correlate as well as the period itself.
 COST_PER_OCTAVE_DOWN = 0.04
-COST_PER_OCTAVE_JUMP = 0.5
-VOICING_SWITCH_COST = 0.25
-LOUD_QUANTILE = 0.98
+COST_PER_OCTAVE_JUMP = 0.5  # a real voice does not jump within 10 ms
+VOICING_SWITCH_COST = 0.25  # keeps single frames from changing their voicing
+LOUD_QUANTILE = 0.98  # the level of the peaks, clicks aside
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import numpy as np
 
 from spkseg.kernels.jit import kernel
 
-RASTA_POLE = 0.98
+RASTA_POLE = 0.98  # Hermansky and Morgan (1994)
 
 
 @kernel

@@ -34,10 +34,12 @@ def parallel_map(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     if len(head) < 2 or getattr(_worker, "busy", False):  # one item leaves the cores to its parts
         yield from map(function, items)
         return
-    with ThreadPoolExecutor(threads, initializer=lambda: setattr(_worker, "busy", True)) as pool:
+    with ThreadPoolExecutor(
+        threads, initializer=lambda: setattr(_worker, "busy", True)
+    ) as executor:
         pending: deque[Future[R]] = deque()
         for item in items:
-            pending.append(pool.submit(function, item))
+            pending.append(executor.submit(function, item))
             if len(pending) > 2 * threads:
                 yield pending.popleft().result()
         while pending:

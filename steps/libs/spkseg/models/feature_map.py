@@ -1,4 +1,4 @@
-"""Feature mapping: moving frames from a channel's mixture to the root that it was adapted from."""
+"""Feature mapping (Reynolds, 2003): from a channel's mixture to the root it was adapted from."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ import numpy as np
 from spkseg.models.gmm import Gmm
 from spkseg.models.gmm_scoring import offsets_from, score_models
 
-TOP_COMPONENTS = 5
+TOP_COMPONENTS = 5  # as in scoring; further ones add almost nothing
 
 
 @dataclass(frozen=True, eq=False)

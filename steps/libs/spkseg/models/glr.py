@@ -11,7 +11,7 @@ from spkseg.models.gaussian import GaussianStats
 KINDS = ("cov", "mean", "full")
 MAX_SEGMENTS = 30_000
 MAX_DIMENSION = 256
-COLUMNS_PER_TASK = 256
+COLUMNS_PER_TASK = 256  # enough to outweigh a thread's hand-over
 
 
 def glr_matrix(segments: Sequence[np.ndarray], kind: str = "cov") -> np.ndarray:

@@ -10,13 +10,13 @@ from functools import cached_property
 
 import numpy as np
 
-# Likelihoods of one block of frames stay in the processor's cache.
-BLOCK_VALUES = 1 << 19
+# Likelihoods of one chunk of frames stay in the processor's cache.
+CHUNK_VALUES = 1 << 19
 # Components this many nats below a frame's best, a posterior under 1e-5, are skipped.
 BEAM = 11.5
 # Sums are kept in single precision for no more frames than this.
 FLUSH_FRAMES = 1 << 12
-MIN_OCCUPANCY = 3.0
+MIN_OCCUPANCY = 3.0  # fewer frames give no usable variance
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,23 +51,23 @@ class Gmm:
         means, variances = np.hsplit(packed[:, 1:], 2)
         return cls(packed[:, 0], means, variances)
 
-    def blocks(self, frames: np.ndarray) -> Iterator[tuple[slice, np.ndarray, np.ndarray]]:
-        """Rows, expanded frames and log w_c p(x|c) of each block. The arrays are reused."""
-        size = max(1, min(len(frames), BLOCK_VALUES // max(len(self), 256)))
+    def chunks(self, frames: np.ndarray) -> Iterator[tuple[slice, np.ndarray, np.ndarray]]:
+        """Rows, expanded frames and log w_c p(x|c) of each chunk. The arrays are reused."""
+        size = max(1, min(len(frames), CHUNK_VALUES // max(len(self), 256)))
         width = 1 + 2 * self.dimension
         expanded, joint = _vector_rows(size, width), np.empty((size, len(self)), np.float32)
         expanded[:, 0] = 1
         for first in range(0, len(frames), size):
-            block = frames[first : first + size]
-            x, out = expanded[: len(block)], joint[: len(block)]
-            x[:, 1 : 1 + self.dimension] = block
-            np.square(block, out=x[:, 1 + self.dimension : width])
+            chunk = frames[first : first + size]
+            x, out = expanded[: len(chunk)], joint[: len(chunk)]
+            x[:, 1 : 1 + self.dimension] = chunk
+            np.square(chunk, out=x[:, 1 + self.dimension : width])
             yield slice(first, first + size), x, np.matmul(x[:, :width], self.natural.T, out=out)
 
     def log_likelihoods(self, frames: np.ndarray) -> np.ndarray:
         """log p(x) of each frame."""
         result = np.empty(len(frames), np.float32)
-        for rows, _, joint in self.blocks(frames):
+        for rows, _, joint in self.chunks(frames):
             best = joint.max(axis=1, keepdims=True)
             joint -= best
             np.exp(np.maximum(joint, -50, out=joint), out=joint)  # denormals are slow
@@ -76,24 +76,24 @@ class Gmm:
 
     def top_components(self, frames: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
         """Each frame's `count` likeliest components, best first, and posteriors among those."""
-        from spkseg.models.gmm_kernels import select_block  # imports numba
+        from spkseg.models.gmm_kernels import select_chunk  # imports numba
 
         shape = len(frames), min(count, len(self))
         components, posteriors = np.zeros(shape, np.int32), np.empty(shape, np.float32)
-        for rows, _, joint in self.blocks(frames):
-            select_block(joint, components[rows], posteriors[rows])
+        for rows, _, joint in self.chunks(frames):
+            select_chunk(joint, components[rows], posteriors[rows])
         return components, posteriors
 
     def statistics(self, frames: np.ndarray, squares: bool = True) -> "Statistics":
         """The E step. Without `squares` the second-order sums are left out."""
-        from spkseg.models.gmm_kernels import accumulate_block  # imports numba
+        from spkseg.models.gmm_kernels import accumulate_chunk  # imports numba
 
         width = 1 + (1 + squares) * self.dimension
         sums, total = np.zeros((len(self), width)), 0.0
         for first in range(0, len(frames), FLUSH_FRAMES):
             recent = _vector_rows(len(self), width)
-            for _, x, joint in self.blocks(frames[first : first + FLUSH_FRAMES]):
-                total += accumulate_block(joint, x, BEAM, recent)
+            for _, x, joint in self.chunks(frames[first : first + FLUSH_FRAMES]):
+                total += accumulate_chunk(joint, x, BEAM, recent)
             sums += recent[:, :width]
         return Statistics(sums, self.dimension, total)
 

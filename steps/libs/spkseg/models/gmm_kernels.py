@@ -91,7 +91,7 @@ def _exp(x: Any) -> Any:
 
 
 @kernel
-def accumulate_block(joint: np.ndarray, x: np.ndarray, beam: float, sums: np.ndarray) -> float:
+def accumulate_chunk(joint: np.ndarray, x: np.ndarray, beam: float, sums: np.ndarray) -> float:
     """Add posterior * x to the sums of each component in the beam; return the log likelihood.
 
     The rows of `x` and of `sums` are whole numbers of LANES long.
@@ -133,7 +133,7 @@ def _insert(values: np.ndarray, indices: np.ndarray, value: float, index: int) -
 
 
 @kernel
-def select_block(joint: np.ndarray, components: np.ndarray, posteriors: np.ndarray) -> None:
+def select_chunk(joint: np.ndarray, components: np.ndarray, posteriors: np.ndarray) -> None:
     """Fill in each frame's N best components. None is below the N-th best group's maximum."""
     count = components.shape[1]
     maxima = np.empty(min(max(GROUPS, count), joint.shape[1]), np.float32)

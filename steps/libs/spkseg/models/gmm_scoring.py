@@ -11,8 +11,8 @@ import numpy as np
 
 from spkseg.models.gmm import Gmm
 
-BLOCK_VALUES = 1 << 22
-VECTOR_LANES = 32
+CHUNK_VALUES = 1 << 22  # 16 MB of ratios at a time
+VECTOR_LANES = 32  # models are padded to whole vectors
 
 
 def offsets_from(background: Gmm, model: Gmm) -> np.ndarray:
@@ -40,15 +40,15 @@ def score_models(
     frames = np.concatenate(tests, dtype=np.float32)
     owners = np.repeat(np.arange(len(tests)), lengths)
     lanes = -(-len(models) // VECTOR_LANES) * VECTOR_LANES
-    size = max(1, min(len(frames), BLOCK_VALUES // lanes))
+    size = max(1, min(len(frames), CHUNK_VALUES // lanes))
     buffer = np.empty((size, lanes), np.float32)
     totals = np.zeros((len(tests), len(models)))
     for first in range(0, len(frames), size):
-        block, owner = frames[first : first + size], owners[first : first + size]
-        ratios = buffer[: len(block)]
+        chunk, owner = frames[first : first + size], owners[first : first + size]
+        ratios = buffer[: len(chunk)]
         ratios.fill(0)
-        components, posteriors = background.top_components(block, top)
-        add_likelihood_ratios(block, components, posteriors, offsets, models, ratios)
+        components, posteriors = background.top_components(chunk, top)
+        add_likelihood_ratios(chunk, components, posteriors, offsets, models, ratios)
         np.log(ratios, out=ratios)
         present, starts = np.unique(owner, return_index=True)
         for test, part in zip(present, np.split(ratios, starts[1:]), strict=True):

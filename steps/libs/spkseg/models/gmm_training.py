@@ -8,9 +8,9 @@ from spkseg.models.gmm import Gmm, maximise
 FRAMES_PER_COMPONENT = 100
 # While a mixture grows, EM sees about this many frames for each component.
 GROWTH_FRAMES_PER_COMPONENT = 200
-GROWTH_ITERATIONS = 4
-VARIANCE_FLOOR = 0.01
-SPLIT_DEVIATIONS = 0.5
+GROWTH_ITERATIONS = 4  # enough to part the halves of a split
+VARIANCE_FLOOR = 0.01  # of the data's variance, so that no component shrinks onto a few frames
+SPLIT_DEVIATIONS = 0.5  # both halves stay within the component's frames
 
 
 def supported_size(wanted: int, frames: int) -> int:

@@ -18,7 +18,7 @@ from spkseg.progress import progress
 
 log = logging.getLogger(__name__)
 
-REEL_SECONDS = 120
+REEL_SECONDS = 120  # a browser parses this much without a pause
 MAX_CLIP_SECONDS = 600
 
 

@@ -8,11 +8,11 @@ import numpy as np
 
 from spkseg.turns import Turn, TurnDistances
 
-MAX_LEAVES = 600
+MAX_LEAVES = 600  # about one to a pixel
 # Of all matrices together. Each also counts a fixed amount, so that tiny ones are bounded too.
 MAX_PAIRS = 3_000_000
 PAIRS_PER_TREE = 500
-SHADED_PERCENTILES = (1, 95)
+SHADED_PERCENTILES = (1, 95)  # outliers would wash out the rest
 
 
 def describe_trees(

@@ -32,7 +32,7 @@ Features = Callable[[Side], np.ndarray]
 Fit = Callable[[str, Iterable[np.ndarray], int], Gmm]
 
 FRONT_ENDS: dict[str, FrontEnd] = {"mfcc": TELEPHONE, "narrow": NARROW}
-RELEVANCE = 16.0
+RELEVANCE = 16.0  # the usual MAP relevance factor, from Reynolds, Quatieri and Dunn (2000)
 # Neighbouring frames say much the same about channel and gender.
 CHOICE_STRIDE = 3
 

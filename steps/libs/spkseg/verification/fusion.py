@@ -1,4 +1,4 @@
-"""Fusing the scores of several systems with a single-layer perceptron.
+"""Score fusion and calibration by logistic regression, the slides' single-layer perceptron.
 
 The perceptron is one sigmoid unit, trained on cross-entropy with targets weighted to the prior
 of the detection cost. Its activation, less the prior's log odds, is a log likelihood ratio.

@@ -1,4 +1,4 @@
-"""GMM-UBM recognisers, and the slides' MFCC system."""
+"""GMM-UBM recognisers (Reynolds, Quatieri and Dunn, 2000), and the slides' MFCC system."""
 
 from abc import abstractmethod
 from collections.abc import Sequence

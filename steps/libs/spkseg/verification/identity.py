@@ -29,10 +29,10 @@ class IdentityConfig:
 def rescaled(
     ratios: np.ndarray, companions: Sequence[np.ndarray], nontargets: np.ndarray
 ) -> np.ndarray:
-    """Ratios of models by speakers, moved so that companions score as `nontargets` do.
+    """T-norm of ratios of models by speakers, with each speaker's companions as the cohort.
 
-    `companions` has each speaker's scores against the others in its recording. Those of the
-    whole run count as one more, for speakers who have few. No ratio rises.
+    They are moved to score as `nontargets` do. `companions` has each speaker's scores against the
+    others in its recording. Those of the whole run count as one more. No ratio rises.
     """
     everyone, moved = np.concatenate(companions), np.empty_like(ratios)
     for column, own in enumerate(companions):

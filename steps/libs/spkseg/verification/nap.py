@@ -1,6 +1,6 @@
-"""Session compensation: GMM supervectors, with the directions of session variation shrunk.
+"""GMM supervectors with nuisance attribute projection (Campbell et al., 2006), made soft.
 
-Plain nuisance attribute projection removes those directions. Here each is scaled until it varies
+Plain NAP removes the directions of session variation. Here each is scaled until it varies
 no more than the first that is left alone. They are learnt from pieces of each speaker's speech
 through random channels, so one session a speaker is enough.
 """
@@ -30,8 +30,8 @@ FULL_BAND = MfccConfig(
     use_energy=False,
     cepstral_lifter=0.0,
 )
-MOST_SPEAKERS = 400
-PIECES, PIECE_SECONDS = 6, 6
+MOST_SPEAKERS = 400  # bounds the eigenproblem at 2,400 pieces
+PIECES, PIECE_SECONDS = 6, 6  # of each speaker, about as long as a test
 # A channel's response is smooth: the spread of its cepstra falls with this power of the order.
 SMOOTHNESS = 0.8
 

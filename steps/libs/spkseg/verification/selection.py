@@ -17,11 +17,11 @@ log = logging.getLogger(__name__)
 
 # With fewer held out, some split of the fusion has no trials to train on.
 LEAST_HELD_OUT = 4
-LEAST_KEPT = 2
+LEAST_KEPT = 2  # a background of one speaker is a speaker model
 # With this many held out, trials of one gender are enough.
 SAME_GENDER_SPEAKERS = 12
-MODELS_PER_SESSION, TESTS_PER_SESSION = 2, 6
-MOST_SESSIONS = 4
+MODELS_PER_SESSION, TESTS_PER_SESSION = 2, 6  # more would repeat the same trial
+MOST_SESSIONS = 4  # so that no speaker dominates the calibration
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Scoring trials with one recogniser, and T-norm against a cohort of background speakers."""
+"""Scoring trials with one recogniser, and T-norm (Auckenthaler et al., 2000)."""
 
 import logging
 from collections.abc import Iterator, Sequence
@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 RULES = ("gender", "pooled", "short", "none")
 # Fewer scores than this give no usable standard deviation.
 LEAST_MODELS = 5
-BATCH_SECONDS = 200
+BATCH_SECONDS = 200  # of tests scored at once, which bounds memory
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from spkseg.verification.recogniser import Recogniser, Scorer
 from spkseg.verification.side import Side, evened, grouped
 from spkseg.verification.tnorm import LEAST_MODELS
 
-COHORT_SESSIONS = 500
+COHORT_SESSIONS = 500  # bounds the model's size
 # Scores are normalised against this many of the background's nearest sessions.
 NEAREST = 100
 
@@ -33,7 +33,7 @@ def spread_sessions(sides: Sequence[Side], most: int) -> list[list[Side]]:
 
 
 class VectorSystem(Recogniser[Config]):
-    """It brings its own adaptive S-norm, which stands in for T-norm."""
+    """Cosine scoring with adaptive S-norm (Matejka et al., 2017), in place of T-norm."""
 
     cohort_limit = 0
 
@@ -59,17 +59,17 @@ class VectorSystem(Recogniser[Config]):
         return self.vectors([sides])[0]
 
     def scorer(self, models: Sequence[np.ndarray]) -> Scorer:
-        enrolled, model_means, model_deviations = self._placed(np.stack(models))
+        enrolled, model_means, model_deviations = self._with_moments(np.stack(models))
 
         def score(tests: Sequence[Side], which: np.ndarray) -> np.ndarray:
-            tested, means, deviations = self._placed(self.vectors([[test] for test in tests]))
+            tested, means, deviations = self._with_moments(self.vectors([[test] for test in tests]))
             cosines = tested @ enrolled[which].T
             by_model = (cosines - model_means[which]) / model_deviations[which]
             return (by_model + (cosines - means[:, None]) / deviations[:, None]) / 2
 
         return score
 
-    def _placed(self, vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _with_moments(self, vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Unit vectors, and the mean and deviation of their cosines with the nearest sessions."""
         vectors = unit(vectors - self._centre)
         if len(self._cohort) < LEAST_MODELS:

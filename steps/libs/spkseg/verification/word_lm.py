@@ -20,7 +20,7 @@ from spkseg.verification.side import Side
 # Words are numbered from 2. The break both ends a sentence and starts the next.
 BREAK, UNKNOWN = 0, 1
 BREAK_MARK = "."
-SENTENCE_PAUSE_SECONDS = 0.3
+SENTENCE_PAUSE_SECONDS = 0.3  # longer than the pauses between words
 _NOT_WORDS = re.compile(r"<[^>]*>|\[[^\]]*\]|\+\S*\+|\(\d+\)")
 _WORD_OR_BREAK = re.compile(r"\w+(?:['-]\w+)*|[.?!]")
 

@@ -10,9 +10,9 @@ RATE = 8000
 BIT_RATE = 16000
 FRAME_SAMPLES = 576
 FRAME_BYTES = FRAME_SAMPLES * BIT_RATE // RATE // 8
-CODEC_DELAY = 1105
-PEAK = 26000.0
-MAX_GAIN = 30.0
+CODEC_DELAY = 1105  # samples, of LAME and a decoder together
+PEAK = 26000.0  # leaves headroom for the codec
+MAX_GAIN = 30.0  # so that near silence is not made loud
 
 
 def encode_clips(clips: Sequence[np.ndarray]) -> list[bytes]:

@@ -17,7 +17,7 @@ from spkseg.io.audio.source import AudioError, AudioSource
 from spkseg.io.store.text import Line, read_table, speller, write_table
 
 TO_THE_END = -1.0
-MAX_OVERSHOOT = 0.5
+MAX_OVERSHOOT = 0.5  # seconds, as Kaldi's extract-segments allows
 # The optional tables, by what their keys are.
 UTTERANCE_TABLES = (
     *("text", "feats.scp", "vad.scp", "utt2num_frames", "utt2dur"),

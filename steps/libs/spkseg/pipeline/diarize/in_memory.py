@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-FEW_TURNS = 10
+FEW_TURNS = 10  # too few to learn a speaker space from
 
 
 @dataclass(frozen=True)

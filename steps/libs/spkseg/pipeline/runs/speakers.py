@@ -1,4 +1,4 @@
-"""The speakers of finished diarization runs, as the verification models hear them."""
+"""The speakers of finished diarization runs, as sides for the verification models."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -36,7 +36,7 @@ class RunSpeakers:
     def seconds(self, speaker: Speaker) -> float:
         return sum(turn.end - turn.start for turn in self.turns[speaker])
 
-    def hear(
+    def sides(
         self, speakers: Iterable[Speaker], background: Background, seconds: float
     ) -> tuple[dict[Speaker, Side], dict[str, str]]:
         """Each speaker's longest turns as one side, and why any recording could not be read."""
@@ -51,7 +51,7 @@ class RunSpeakers:
             clips = cut_spans(stream_audio(self.sources[recording], RATE), spans)
             return [(talker, clip.copy()) for talker, clip in zip(talkers, clips, strict=True)]
 
-        def hear_pool(recordings: list[str]) -> dict[Speaker, Side]:
+        def sides_in(recordings: list[str]) -> dict[Speaker, Side]:
             clips = defaultdict(list)
             for _, found in attempt_each(cut, recordings, failed, "reading"):
                 for speaker, clip in found:
@@ -62,7 +62,7 @@ class RunSpeakers:
         pools = defaultdict(list)
         for recording, own in sorted(wanted.items()):
             pools[own[0][1].recording].append(recording)
-        heard = parallel_map(hear_pool, [pools[first] for first in sorted(pools)])
+        heard = parallel_map(sides_in, [pools[first] for first in sorted(pools)])
         sides = {s: side for p in progress(heard, "pools", len(pools)) for s, side in p.items()}
         report_failures(failed, len(self.sources))
         return sides, dict(sorted(failed.items()))

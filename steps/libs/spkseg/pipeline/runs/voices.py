@@ -39,7 +39,7 @@ UNKNOWN = "unknown"
 NEED_MORE_THAN_AUDIO = ("psmfcc", "wlm", "xvector")
 # Linking compares all with all.
 MAX_LINKED = 2000
-MOST_COMPANIONS = 30
+MOST_COMPANIONS = 30  # enough for a mean and a deviation; each costs an enrolment
 
 
 @dataclass(frozen=True)
@@ -48,9 +48,7 @@ class VoiceConfig:
     min_seconds: float = option(
         2.0, "a speaker with less speech matches nobody", "SECONDS", low=0.1
     )
-    max_seconds: float = option(
-        60.0, "most audio heard of each speaker", "SECONDS", low=1, high=600
-    )
+    max_seconds: float = option(60.0, "most audio used of each speaker", "SECONDS", low=1, high=600)
 
     def __post_init__(self) -> None:
         if self.min_seconds >= self.max_seconds:
@@ -94,7 +92,7 @@ def name_voices(
     with _output(out, [Path(run)], model, enroll) as folder:
         background = _audio_only(Path(model))
         known = _enrol(background, samples, config)
-        sides, failed = _hear(speakers, background, config)
+        sides, failed = _sides_of(speakers, background, config)
         ratios, names = _compare(background, [*known.values()], sides), list(known)
         sure = name_probabilities(ratios, config.identity.prior) > config.identity.min_probability
         voices, closest = dict.fromkeys(speakers.turns, UNKNOWN), {}
@@ -103,7 +101,7 @@ def name_voices(
             closest[speaker] = names[best], float(ratios[best, column])
             if sure[best, column]:
                 voices[speaker] = names[best]
-        return _conclude(speakers, voices, closest, failed, folder)
+        return _as_voices(speakers, voices, closest, failed, folder)
 
 
 @one_blas_thread()
@@ -126,7 +124,7 @@ def link_voices(
         raise SpksegError(f"over the limit of {MAX_LINKED} speakers to link; raise --min-seconds")
     with _output(out, folders, model) as folder:
         background = _audio_only(Path(model))
-        sides, failed = _hear(speakers, background, config)
+        sides, failed = _sides_of(speakers, background, config)
         ratios = _compare(background, [[side] for side in sides.values()], sides)
         heard, recordings = list(sides), [speaker.recording for speaker in sides]
         numbers = dict(zip(heard, link_speakers(ratios, recordings, config.identity), strict=True))
@@ -141,7 +139,7 @@ def link_voices(
             for speaker, row in zip(heard, across, strict=True)
             if row.max() > -np.inf
         }
-        return _conclude(speakers, voices, closest, failed, folder)
+        return _as_voices(speakers, voices, closest, failed, folder)
 
 
 @contextmanager
@@ -201,12 +199,12 @@ def _enrol(background: Background, data: DataDir, config: VoiceConfig) -> dict[s
     return known
 
 
-def _hear(
+def _sides_of(
     speakers: RunSpeakers, background: Background, config: VoiceConfig
 ) -> tuple[dict[Speaker, Side], dict[str, str]]:
     """Only the speakers who say enough."""
     wanted = (s for s in speakers.turns if speakers.seconds(s) >= config.min_seconds)
-    sides, failed = speakers.hear(wanted, background, config.max_seconds)
+    sides, failed = speakers.sides(wanted, background, config.max_seconds)
     return {s: side for s, side in sides.items() if side.seconds >= config.min_seconds}, failed
 
 
@@ -232,7 +230,7 @@ def _compare(
     return rescaled(ratios, companions, background.fuse(held_out["scores"][~held_out["is_target"]]))
 
 
-def _conclude(
+def _as_voices(
     speakers: RunSpeakers,
     voices: Mapping[Speaker, str],
     closest: Mapping[Speaker, tuple[str, float]],

@@ -22,8 +22,8 @@ from spkseg.models.gmm_training import (
 
 log = logging.getLogger(__name__)
 
-CHUNK_FRAMES = 1 << 14
-LEAST_SAMPLE_FRAMES = 50_000
+CHUNK_FRAMES = 1 << 14  # a few MB for each thread
+LEAST_SAMPLE_FRAMES = 50_000  # so that a small mixture still sees many speakers
 
 
 def fit_gmm(
@@ -63,8 +63,8 @@ def fit_gmm(
 def accumulate(share: Share, path: str, chunks: int) -> None:
     folder = Path(path)
     gmm = Gmm.unpack(np.load(folder / "gmm.npy"))
-    blocks = map(partial(_chunk, folder, gmm.dimension), share.of(range(chunks)))
-    total = reduce(add, parallel_map(gmm.statistics, blocks))
+    chunks = map(partial(_chunk, folder, gmm.dimension), share.of(range(chunks)))
+    total = reduce(add, parallel_map(gmm.statistics, chunks))
     np.savez(share.out / "statistics.npz", sums=total.sums, total=total.log_likelihood)
 
 

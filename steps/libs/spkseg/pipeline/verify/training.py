@@ -35,7 +35,7 @@ from spkseg.verification.tnorm import choose_cohort, train_cohort
 
 log = logging.getLogger(__name__)
 
-MFCC_DIMENSION = 38
+MFCC_DIMENSION = 38  # 19 cepstra and their deltas
 # fit(system, ...) is the `Fit` of that system.
 SystemFit = Callable[..., Gmm]
 
@@ -89,12 +89,13 @@ def train_files(
         labels = {name: _frame_labels(everything[name], spans[name]) for name in spans}
         detectors = train_detectors(list(everything.values()), labels, config.common)
         sides = _with_speech(detectors, everything, folder)
-        pool = _with_speech(detectors, others[0], folders[1]) if others else sides
-        model = _train(config, detectors, sides, pool, fit)
+        cohort = _with_speech(detectors, others[0], folders[1]) if others else sides
+        model = _train(config, detectors, sides, cohort, fit)
         if config.fusion and (held := speakers_to_hold_out(sides, config.held_out)):
             log.info("training again without %d speakers, to fit the fusion on them", len(held))
-            kept, pool = ([s for s in part if s.speaker not in held] for part in (sides, pool))
-            trial = _train(config, detectors, kept, pool, fit)
+            kept = ([s for s in part if s.speaker not in held] for part in (sides, cohort))
+            sides_kept, cohort_kept = kept
+            trial = _train(config, detectors, sides_kept, cohort_kept, fit)
             tested = trial.common.mapped([side for side in sides if side.speaker in held])
             model = model.calibrated(_held_out_scores(trial, tested))
             _log_held_out(model)
@@ -128,7 +129,7 @@ def _train(
     config: BackgroundConfig,
     detectors: CommonModels,
     sides: Sequence[Side],
-    cohort_pool: Sequence[Side],
+    cohort_sides: Sequence[Side],
     fit: SystemFit,
 ) -> Background:
     training = balance(sides, config.selection)
@@ -136,7 +137,7 @@ def _train(
     training = common.mapped(training)
     sessions = [
         common.mapped(first_seconds(session, config.selection.session_seconds))
-        for session in choose_cohort(cohort_pool, config.cohort)
+        for session in choose_cohort(cohort_sides, config.cohort)
     ]
     recognisers, cohorts = {}, {}
     for name in system_names(config.systems):
