@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 
 import numpy as np
 import pytest
@@ -9,13 +10,15 @@ from scipy.io import wavfile
 from scipy.signal import resample_poly
 
 import spkseg
-from spkseg.io.audio.reading import write_wav
+from spkseg.io.audio.reading import read_audio, write_wav
 from spkseg.io.audio.recordings import find_recordings
 from spkseg.io.audio.source import AudioSource
 from spkseg.io.kaldi.datadir import read_data_dir
 from spkseg.io.labels.rttm import read_rttm, read_uem
 from spkseg.io.labels.turn_table import read_turns
 from spkseg.io.store.conf import read_conf
+from spkseg.pipeline.diarize.inputs import gather_input
+from spkseg.pipeline.diarize.settings import InputConfig
 from support import forked, results, run, run_steps, tool
 
 RATE = 8000
@@ -301,3 +304,139 @@ def test_a_bad_option_is_refused_before_any_output(tower, tmp_path, options, mes
     with pytest.raises(spkseg.SpksegError, match=message):
         spkseg.diarize(tower.wav, tmp_path / "out", **options)
     assert not (tmp_path / "out").exists()
+
+
+def gathered(path, segments=None, **options):
+    audio, data = ([], path) if (path / "wav.scp").exists() else ([path], None)
+    return gather_input(audio, data, segments, InputConfig(**options), None)
+
+
+def channels_in(data):
+    return {name: source.channel for name, source in data.recordings.items()}
+
+
+def test_copies_of_a_signal_are_one_recording_and_other_signals_are_their_own(tower, tmp_path):
+    x, y = tower.samples, tower.samples[::-1]
+    hiss = np.random.default_rng(0).normal(0, 60, len(x))
+    hum = 2000 * np.sin(2 * np.pi * 50 * np.arange(len(x)) / RATE)
+    write_wav(tmp_path / "source.wav", x, RATE)
+    run(tool("ffmpeg"), "-i", tmp_path / "source.wav", "-b:a", "16k", tmp_path / "lossy.mp3")
+    cases = {
+        "same": (x, -x / 20 + hiss / 20),
+        "lossy": (x, np.resize(read_audio(tmp_path / "lossy.mp3", RATE), len(x))),
+        "delayed": (x, np.roll(x, 2400)),
+        "dead": (hiss, x),
+        "crosstalk": (x / 2 + y / 20 + hum, y / 2 + x / 20 + hum),
+        "faint": (x, y / 100),
+        "many": (x / 10, 0 * x, y, x, -y),
+    }
+    for name, columns in cases.items():
+        write_wav(tmp_path / f"in/{name}.wav", np.column_stack(columns), RATE)
+    assert channels_in(gathered(tmp_path / "in")) == {
+        **{"same": 0, "lossy": 0, "delayed": 1, "dead": 2, "many-ch3": 3, "many-ch4": 4},
+        **{f"{name}-ch{k}": k for name in ("crosstalk", "faint") for k in (1, 2)},
+    }
+    assert channels_in(gathered(tmp_path / "in", channel=2)) == dict.fromkeys(cases, 2)
+
+
+@pytest.mark.parametrize("suffix", [".mkv", ".mp4", ".ogg"])
+def test_tracks_are_channels_counted_on(tower, tmp_path, suffix):
+    x, y = tower.samples[:160_000], tower.samples[160_000:0:-1]
+    write_wav(tmp_path / "a.wav", np.c_[x, x], RATE)
+    write_wav(tmp_path / "b.wav", y, RATE)
+    tracks = ["-i", tmp_path / "a.wav", "-i", tmp_path / "b.wav", "-map", "0", "-map", "1"]
+    run(tool("ffmpeg"), *tracks, tmp_path / f"x{suffix}")
+    found = gathered(tmp_path / f"x{suffix}").recordings
+    assert list(found) == ["x-ch1", "x-ch3"]
+    for source, wanted in zip(found.values(), (x, y), strict=True):
+        assert np.corrcoef(read_audio(source, RATE)[: len(x)], wanted)[0, 1] > 0.9
+
+
+def test_unrelated_channels_go_through_every_stage_apart(tower, tmp_path):
+    write_wav(tmp_path / "a.wav", np.c_[tower.samples[::-1], tower.samples], RATE)
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data/wav.scp").write_text(f"a cat {tmp_path}/a.wav |\n")
+    options = "--pool=true", "--report=false"
+    run_steps(tmp_path / "exp", ["--data", tmp_path / "data"], *options)
+    forked("spkseg", "diarize", tmp_path / "a.wav", "--out", tmp_path / "whole", *options)
+    assert results(tmp_path / "exp") == results(tmp_path / "whole")
+    right = [t[1:] for t in read_turns(tmp_path / "exp/turns.tsv") if t.recording == "a-ch2"]
+    assert right == [turn[1:] for turn in tower.turns]
+    pools = {"pool-ch1": ["a-ch1"], "pool-ch2": ["a-ch2"]}
+    assert read_data_dir(tmp_path / "exp/data").pools == pools
+    assert gathered(tmp_path / "exp/data", pool=True).pools == pools
+
+    forked("spkseg", "export", tmp_path / "whole", "--format=kaldi", "--out", tmp_path / "kaldi")
+    exported = read_data_dir(tmp_path / "kaldi").recordings["a-ch2"]
+    assert np.array_equal(read_audio(exported, RATE), read_audio(tower.wav, RATE))
+
+    (tmp_path / "data/reco2file_and_channel").write_text("a call B\n")
+    assert channels_in(gathered(tmp_path / "data")) == {"a": 2}
+    (tmp_path / "segments").write_text("u a 0 3\n")
+    with pytest.raises(spkseg.SpksegError, match=r"a\.wav: channels 1 and 2 are unrelated"):
+        spkseg.diarize(tmp_path / "a.wav", segments=tmp_path / "segments")
+
+
+def write_calls(tower, folder, pattern):
+    for number, turn in enumerate(tower.turns, 1):
+        samples = tower.samples[round(turn.start * RATE) : round(turn.end * RATE)]
+        write_wav(folder / pattern.format(number), np.pad(samples, 800), RATE)
+
+
+def test_a_pool_is_in_natural_order_and_holds_no_copies(tower, tmp_path, caplog):
+    write_calls(tower, tmp_path / "padded", "tx_{:02d}.wav")
+    write_calls(tower, tmp_path / "bare", "tx_{}.wav")
+    assert len(tower.turns) > 10
+    shutil.copy(tmp_path / "bare/tx_2.wav", tmp_path / "bare/tx_2 copy.wav")
+    for number, name in (3, "tx_3b.m4a"), (4, "a.mp3"), (5, "b.flac"):
+        run(tool("ffmpeg"), "-i", tmp_path / f"bare/tx_{number}.wav", tmp_path / "bare" / name)
+
+    def labels(turns):
+        return sorted((int(turn.recording[3:]), *turn[1:]) for turn in turns)
+
+    wanted = labels(spkseg.diarize(tmp_path / "padded", pool=True).turns)
+    with caplog.at_level("INFO"):
+        assert labels(spkseg.diarize(tmp_path / "bare", pool=True).turns) == wanted
+    assert "as copies: a (of tx_4), b (of tx_5), tx_2_copy (of tx_2) and 1 more" in caplog.text
+    run_steps(tmp_path / "exp", ["--audio", tmp_path / "bare"], "--pool=true", "--report=false")
+    assert labels(read_turns(tmp_path / "exp/turns.tsv")) == wanted
+    assert len(gathered(tmp_path / "bare").recordings) == len(tower.turns) + 4
+
+
+def test_a_folder_gives_its_audio_whatever_the_ending_and_says_what_is_left(
+    tower, tmp_path, caplog
+):
+    folder = tmp_path / "in"
+    write_wav(folder / "wav.dat", tower.samples[:80_000], RATE)
+    for name, options in ("open.tmp", "-f mp3 -id3v2_version 0"), ("film.mp4", ""), ("w.w64", ""):
+        run(tool("ffmpeg"), "-i", folder / "wav.dat", *options.split(), folder / name)
+    picture = ["-f", "lavfi", "-i", "color=s=16x16:d=0.2"]
+    run(tool("ffmpeg"), *picture, folder / "mute.mp4", "-frames:v", "1", folder / "photo.jpg")
+    for number in range(50):
+        (folder / f"{number:02d}.json").write_text("{}")
+    (folder / "noise.bin").write_bytes(np.random.default_rng(0).bytes(100_000))
+    (folder / "broken.aiff").write_text("not audio")
+    (folder / "a-link.wav").symlink_to(folder / "w.w64")
+    (folder / "z-link.wav").hardlink_to(folder / "wav.dat")
+    spkseg.diarize(folder / "wav.dat", folder / "run")
+    for kind in "clips", "kaldi":
+        forked("spkseg", "export", folder / "run", "--format", kind, "--out", folder / kind)
+    with caplog.at_level("INFO"):
+        assert list(find_recordings([folder])) == ["broken", "film", "open", "w", "wav"]
+    for said in (
+        "files like",
+        "00.json",
+        "audio track",
+        "a-link.wav",
+        "written by spkseg",
+        "noise.bin",
+    ):
+        assert said in caplog.text
+    assert len(find_recordings([folder / "clips"])) == len(list(folder.glob("clips/*.wav"))) > 0
+
+
+def test_plain_wav_beside_text_does_not_load_ffmpeg(tower, tmp_path):
+    shutil.copy(tower.wav, tmp_path / "a.wav")
+    (tmp_path / "a.json").write_text("{}")
+    code = "import spkseg, sys; spkseg.diarize(sys.argv[1], pool=True); print('av' in sys.modules)"
+    assert run(sys.executable, "-c", code, tmp_path).stdout == "False\n"

@@ -134,12 +134,23 @@ def _accounted_packets(container: Any, stream: Any, file: Extent) -> Iterator[av
     for packet in container.demux():
         if size := packet.size:
             position = packet.pos or 0
-            if is_adts and end and end_of_tags(file, end) < position:
-                raise file.error(UNTIMED_DAMAGE)
+            if is_adts:
+                position = _adts_position(bytes(packet), end, file)
             end, allowed = max(end, position) + size, allowed + INDEX_BYTES_PER_PACKET
             if packet.stream_index == stream.index:
                 yield packet
     require_all_read(file, end_of_tags(file, end), allowed)
+
+
+def _adts_position(frame: bytes, end: int, file: Extent) -> int:
+    """FFmpeg passes over damage in raw AAC with no sign, not even in the packets' positions."""
+    if file.at(end, len(frame)) == frame:
+        return end
+    position = end_of_tags(file, end)
+    skipped = file.at(position, TRAILER_BYTES).find(frame)
+    if skipped < 0 or (skipped and end):  # a recorded stream may start within a frame
+        raise file.error(UNTIMED_DAMAGE)
+    return position + skipped
 
 
 def _from_first_page(packets: Iterator[Any], rate: int, file: Extent) -> Iterator[av.Packet]:
@@ -169,11 +180,12 @@ def _decoded(
         try:
             frames = codec.decode(packet)
         except av.FFmpegError:
-            bad += 1
-            if packet and not may_lose and packet.size > TRAILER_BYTES:
-                raise file.error(UNTIMED_DAMAGE) from None
+            bad, frames = bad + 1, []
             yield seconds
-            continue
+        if packet and packet.size > TRAILER_BYTES:
+            room = sum(8 * frame.samples * frame.layout.nb_channels for frame in frames)
+            if packet.size > TRAILER_BYTES + room:
+                raise file.error(f"{packet.size} bytes of it cannot be read as audio")
         for frame in frames:
             if not may_lose and bad > bad_before and good:
                 raise file.error(UNTIMED_DAMAGE)
@@ -196,6 +208,8 @@ def _on_time(
         if origin is not None and (time := frame.time) is not None:
             jump = time - origin - clock
             if jump < -LEAST_RESTART:
+                if places:
+                    raise file.error("its timestamps jump to and fro")
                 origin += jump
             lost = jump if jump > LEAST_JUMP else min(lost, max(jump, 0))
         if lost:

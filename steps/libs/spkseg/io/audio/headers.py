@@ -10,8 +10,9 @@ from spkseg.io.audio.source import Extent
 
 MAX_CHUNKS = 100
 SCAN_BYTES = 1 << 22
-# This near its start, a file may quote a header of another kind: FLAC in Ogg, WAV in WavPack.
+# This near its start, some files quote a header of another kind: FLAC in Ogg, WAV in WavPack.
 QUOTING_BYTES = 1 << 13
+_QUOTING = re.compile(rb"OggS|\x1a\x45\xdf\xa3|wvpk|fLaC|caff|....ftyp", re.DOTALL)
 _PCM, _EXTENSIBLE = 1, 0xFFFE
 # How files begin. Each branch starts with a plain byte, which makes the search fast.
 _SIGNATURE = re.compile(
@@ -122,7 +123,8 @@ def joined_files(file: Extent) -> Iterator[Extent]:
             else:
                 own = file.at(position, 8)
                 is_same = own[:4] == before[:4] or own[4:] == before[4:8] == b"ftyp"
-                is_new = is_same or len(before) == QUOTING_BYTES
+                may_quote = len(before) < QUOTING_BYTES and _QUOTING.match(before)
+                is_new = is_same or not may_quote
             if is_new and position > start + _tag_length(file, start) * (before[:3] == b"ID3"):
                 yield file.cut(start, position)
                 start = position

@@ -58,8 +58,10 @@ def is_byte_swapped(samples: Extent, coding: str, channels: int) -> bool:
         )
     runs = np.frombuffer(data, np.int8).reshape(count, run)
     signed = runs ^ np.int8(-128) if form[1] == "u" else runs
-    if np.count_nonzero(np.abs(signed.ravel()[top::width]) > LOUD_BYTE) < FEWEST_LOUD:
+    loud = np.count_nonzero(np.abs(signed[:, top::width]) > LOUD_BYTE, axis=1)
+    if loud.sum() < FEWEST_LOUD:
         return False
+    runs, signed = runs[loud > 0], signed[loud > 0]
     stated, deviation = _predictability(signed, width, top, channels)
     if stated > SURE_CORRELATION:
         return False

@@ -26,7 +26,7 @@ AUDIO_SUFFIXES = (
 )
 HEADERLESS_SUFFIXES = (".raw", ".pcm", ".gsm", ".ul", ".ulaw", ".alaw", ".vox")
 VIDEO_SUFFIXES = (".mp4", ".webm", ".mkv", ".mov")
-NAMED = 3
+NAMED_ENDINGS = 10
 
 
 def find_files(folder: Path, suffixes: Iterable[str]) -> list[Path]:
@@ -65,14 +65,25 @@ def find_recordings(paths: Iterable[Path], skip: Path | None = None) -> dict[str
     return dict(sorted(zip(names, (AudioSource(str(file)) for file in kept), strict=True)))
 
 
-def some_of(names: Sequence[object]) -> str:
+def some_of(names: Sequence[object], count: int = 3) -> str:
     """The first few, for a note."""
-    more = f" and {len(names) - NAMED} more" * (len(names) > NAMED)
-    return ", ".join(map(str, names[:NAMED])) + more
+    more = f" and {len(names) - count} more" * (len(names) > count)
+    return ", ".join(map(str, names[:count])) + more
 
 
 def _notes(left_out: Mapping[str, Sequence[Path]]) -> list[str]:
-    return [f"left out, as {why}: {some_of(files)}" for why, files in left_out.items()]
+    """A line for each reason. Endings are counted, so that sidecars hide no other file."""
+    notes = []
+    for why, files in left_out.items():
+        by_ending = defaultdict(list)
+        for file in files:
+            by_ending[file.suffix.lower()].append(file)
+        kinds = [
+            f"{len(alike)} files like {alike[0]}" if len(alike) > 1 else alike[0]
+            for alike in sorted(by_ending.values(), key=len)
+        ]
+        notes.append(f"left out, as {why}: {some_of(kinds, NAMED_ENDINGS)}")
+    return notes
 
 
 def _audio_in(folder: Path, skip: Path | None, left_out: dict[str, list[Path]]) -> Iterator[Path]:
@@ -89,7 +100,7 @@ def _audio_in(folder: Path, skip: Path | None, left_out: dict[str, list[Path]]) 
         if any(str(file) in listed for listed in written_in(file.parent)):
             left_out["written by spkseg"].append(file)
         elif why := _why_not_audio(file):
-            left_out[f"{why} ({file.suffix.lower() or 'no ending'})"].append(file)
+            left_out[why].append(file)
         else:
             yield file
 
