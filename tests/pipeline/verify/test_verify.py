@@ -183,6 +183,17 @@ def test_a_summed_test_takes_the_score_of_its_best_part(place, tmp_path):
     assert (scores > verify(place, **options).scores)[[0, 2]].all()
 
 
+def test_two_sides_of_a_call_are_mixed_only_if_it_is_summed(place, tmp_path):
+    sides = np.c_[np.r_[speak(20, 2), 0 * speak(22, 2)], np.r_[0 * speak(20, 2), speak(22, 2)]]
+    write_wav(tmp_path / "call.wav", sides, 8000)
+    write_table(tmp_path / "wav.scp", {"call": tmp_path / "call.wav"})
+    write_lines(tmp_path / "trials", ["s20 call"])
+    options = {"test": tmp_path, "trials": tmp_path / "trials", "systems": "mfcc"}
+    assert np.isfinite(verify(place, summed="test", **options).scores).all()
+    with pytest.raises(SpksegError, match="channels 1 and 2 are unrelated"):
+        verify(place, **options)
+
+
 def test_all_unknown_unreadable_or_speechless_utterances_are_named(place, tmp_path):
     for name, samples in {"quiet": np.zeros(16000), "tiny": np.ones(50)}.items():
         write_wav(tmp_path / name, samples, 8000)

@@ -30,7 +30,7 @@ RAW = ("mp3", "aac", "amr", "ac3", "eac3")
 # No playlists: an audio file must not make us open other files or the network.
 CONTAINERS = (*PLAIN, *TIMED, *RAW, "avi")
 LEAST_JUMP = 0.05  # timestamps are rounded, and jitter by less than this
-LEAST_RESTART = 0.5
+LEAST_RESTART, LONGEST_JUMP = 0.5, 6 * 3600
 LATEST_START = 600  # a later first timestamp is the clock of a stream, not a wait
 NOTED_PLACES = 3
 UNTIMED_DAMAGE = "it is damaged and has no timestamps, so later times would be wrong"
@@ -207,9 +207,9 @@ def _on_time(
             continue
         if origin is not None and (time := frame.time) is not None:
             jump = time - origin - clock
+            if jump > LONGEST_JUMP or (jump < -LEAST_RESTART and places):
+                raise file.error(f"its timestamps are damaged: they jump by {jump:.0f} s")
             if jump < -LEAST_RESTART:
-                if places:
-                    raise file.error("its timestamps jump to and fro")
                 origin += jump
             lost = jump if jump > LEAST_JUMP else min(lost, max(jump, 0))
         if lost:
