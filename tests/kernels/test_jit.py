@@ -29,12 +29,12 @@ segments = [rng.standard_normal((30 + n, 5)) for n in range(35)]
 joint, x = (4 * rng.standard_normal((20, width), np.float32) for width in (100, 32))
 sums, posteriors = np.zeros((100, 32), np.float32), np.zeros((20, 5), np.float32)
 components = np.zeros((20, 5), np.int32)
-gmm_kernels.select_block(joint, components, posteriors)
+gmm_kernels.select_chunk(joint, components, posteriors)
 np.savez(
     sys.argv[1],
     compute_mfcc(1000 * rng.standard_normal(4000, np.float32), MfccConfig()),
     *(glr_matrix(segments, kind) for kind in ("cov", "mean")),
-    gmm_kernels.accumulate_block(joint, x, 8.0, sums),
+    gmm_kernels.accumulate_chunk(joint, x, 8.0, sums),
     sums, components, posteriors,
 )
 """

@@ -120,7 +120,7 @@ def test_the_update_floors_variances_and_keeps_a_component_with_few_frames():
 
 
 def test_scores_over_several_blocks_are_mean_log_likelihood_ratios(monkeypatch):
-    monkeypatch.setattr(gmm_scoring, "BLOCK_VALUES", 32 * 50)
+    monkeypatch.setattr(gmm_scoring, "CHUNK_VALUES", 32 * 50)
     ubm, frames = mixture(4, 3, 300)
     speaker, tests = map_adapt(ubm, ubm.statistics(frames + 1), 4), np.split(frames, [120])
     wanted = [(logsumexp(joint(speaker, x), 1) - logsumexp(joint(ubm, x), 1)).mean() for x in tests]
