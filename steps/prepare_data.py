@@ -21,7 +21,7 @@ def main() -> None:
     parser.add_argument("--check", action="store_true", help="only compare with what EXP holds")
     args = parser.parse_args()
     experiment = experiment_from(args)
-    data = gather_input(args.audio, args.data, args.segments, experiment.config.input, args.exp)
+    data = gather_input(args.audio, args.data, args.segments, experiment.config, args.exp)
     refuse_unused_settings(given_settings(args), experiment.config, data, bool(args.reference))
     check_before_start(data, experiment.config, args.reference, args.uem)
     if args.check:

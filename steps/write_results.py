@@ -6,7 +6,7 @@ import logging
 from spkseg.cli.diarize import add_reference_arguments
 from spkseg.cli.program import run
 from spkseg.cli.step import experiment_from, step_parser
-from spkseg.pipeline.diarize.in_memory import check_before_start, suggest_pooling
+from spkseg.pipeline.diarize.in_memory import check_before_start
 from spkseg.pipeline.diarize.stage_files import read_diarization
 from spkseg.pipeline.diarize.stages import CLUSTER, RESULTS
 from spkseg.report.outputs import summary, write_results
@@ -27,7 +27,6 @@ def main() -> None:
         experiment.require_replaceable(RESULTS, [args.reference, args.uem])
         experiment.clear(RESULTS)
         write_results(experiment, data, result, truth)
-    suggest_pooling(len(data.pools), len(result.turns), experiment.config)
     log.info("%s; see %s", summary(result), args.exp)
 
 

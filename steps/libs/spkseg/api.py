@@ -58,7 +58,7 @@ def diarize_files(
     uem: Path | None = None,
 ) -> Diarization:
     config = build_config(settings)
-    data = gather_input(audio, data_dir, segments, config.input, out)
+    data = gather_input(audio, data_dir, segments, config, out)
     refuse_unused_settings(settings, config, data, scored=bool(reference), writes_vad=False)
     truth = check_before_start(data, config, reference, uem)
     experiment = Experiment(out, config) if out else None

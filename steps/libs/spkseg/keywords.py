@@ -15,7 +15,7 @@ class ScoreOptions(TypedDict, total=False):
 class DiarizeOptions(ScoreOptions, total=False):
     method: Literal["default", "paper"]
     channel: int
-    pool: bool
+    pool: Literal["auto", "true", "false"] | bool
     given_feats: bool
     detector: Literal["energy", "hmm", "voicing"]
     squelch: Literal["auto", "true", "false"] | bool

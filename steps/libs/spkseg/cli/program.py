@@ -73,7 +73,7 @@ class Parser(argparse.ArgumentParser):
                 following = "".join(words[index + 1 : index + 2]).lower()
                 if equals:
                     words[index] += f"={value}"
-                elif action and action.const == "true" and following not in ("true", "false"):
+                elif action and action.const == "true" and following not in _values_of(action):
                     words[index] += "=true"  # a bare switch must not swallow a file name
         parsed, rest = super().parse_known_args(words, namespace)
         for word in rest:
@@ -105,7 +105,7 @@ class Parser(argparse.ArgumentParser):
         rare = options.keys() - set(common) if len(options) > FEW_OPTIONS else set()
         section = cache(lambda title: self.add_argument_group(title or "general settings"))
         for name, spec in options.items():
-            is_switch = isinstance(spec.value, bool)
+            is_switch = isinstance(spec.value, bool) or "true" in spec.choices
             value = spec.metavar or "|".join(spec.choices) or _METAVARS[type(spec.value)]
             default = f" (default: {format_value(spec.value)})" if spec.value != "" else ""
             action = (section(spec.section) if name in rare else self).add_argument(
@@ -123,6 +123,10 @@ class Parser(argparse.ArgumentParser):
             self.add_argument("--set", action="append", type=json.loads, help=argparse.SUPPRESS)
         if rare:
             self.add_argument("--help-all", action=_HelpAll, nargs=0, help="show every setting")
+
+
+def _values_of(switch: argparse.Action) -> list[str]:
+    return str(switch.metavar).split("|")
 
 
 def positive(word: str) -> int:

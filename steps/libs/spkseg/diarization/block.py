@@ -17,6 +17,8 @@ STAY_SECONDS, RETURN_WEIGHT = 150.0, 0.02
 UNKNOWN_GAP_SECONDS = 3.0
 # One frame, so that the logarithm of a duration is finite.
 SHORTEST_SECONDS = 0.01
+# A recorder closes a file after about this long a silence; its names give only whole seconds.
+LEAST_FILE_GAP = 0.5
 
 
 class Timing(NamedTuple):
@@ -35,9 +37,12 @@ class Timing(NamedTuple):
 
 
 def gaps_between(segments: Sequence[Transmission]) -> np.ndarray:
-    """In seconds, and NaN from one recording to the next."""
-    pairs = pairwise(segments)
-    return np.array([b.start - a.end if a.recording == b.recording else np.nan for a, b in pairs])
+    """In seconds. From one recording to the next it is by the clock, or else NaN."""
+    clocks = np.diff([segment.clock for segment in segments])
+    gaps = np.array([b.start - a.end for a, b in pairwise(segments)])
+    is_within = [a.recording == b.recording for a, b in pairwise(segments)]
+    across = np.where(clocks < 0, np.nan, np.maximum(clocks + gaps, LEAST_FILE_GAP))
+    return np.where(is_within, gaps, across)
 
 
 def presence(heard: np.ndarray, asked: np.ndarray) -> np.ndarray:

@@ -8,13 +8,17 @@ import numpy as np
 
 
 class Transmission(NamedTuple):
-    """A segment's cepstra from c0 up, and which frames passed the energy screen."""
+    """A segment's cepstra from c0 up, and which frames passed the energy screen.
+
+    `clock` is when its recording started, in seconds on a recorder's clock, if that is known.
+    """
 
     recording: str
     start: float
     end: float
     cepstra: np.ndarray
     loud: np.ndarray
+    clock: float = np.nan
 
 
 @dataclass(frozen=True)

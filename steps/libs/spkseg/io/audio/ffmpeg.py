@@ -33,6 +33,7 @@ LEAST_JUMP = 0.05  # timestamps are rounded, and jitter by less than this
 LEAST_RESTART, LONGEST_JUMP = 0.5, 6 * 3600
 LATEST_START = 600  # a later first timestamp is the clock of a stream, not a wait
 NOTED_PLACES = 3
+LEAST_BYTE_RATE = 2000  # 16 kbit/s, for a recorded stream that states no length
 UNTIMED_DAMAGE = "it is damaged and has no timestamps, so later times would be wrong"
 PCM_PACKET_SAMPLES = 1 << 15
 EMPTY_BYTES = 4096  # the largest header of a file with no samples
@@ -56,7 +57,9 @@ def open_with_ffmpeg(file: Extent, wav: WavLayout | None) -> Iterator[OpenAudio]
             steady_rate = first.bit_rate if (first.bit_rate or 1) % 8000 == 0 else 0
             encoding = f"{container.format.name} {first.name} {steady_rate}"
             blocks = partial(_blocks, container, file, wav)
-            yield OpenAudio(tuple(c.channels for c in codecs), first.sample_rate, encoding, blocks)
+            seconds = (container.duration or 0) / av.time_base or file.size / LEAST_BYTE_RATE
+            tracks = tuple(codec.channels for codec in codecs)
+            yield OpenAudio(tracks, first.sample_rate, encoding, blocks, seconds)
     except (av.FFmpegError, ValueError):
         raise file.error(explain_refusal(file)) from None
 

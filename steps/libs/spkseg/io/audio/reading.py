@@ -146,7 +146,10 @@ def _decoder(file: Extent) -> Iterator[OpenAudio]:
     # FFmpeg would search plain WAV for hidden streams, for longer than it takes to read it.
     if (wav := wav_layout(file)) and wav.is_pcm16:
         encoding = f"WAV from byte {wav.first_byte}"
-        plain = OpenAudio((wav.channels,), wav.rate, encoding, lambda _: pcm16_blocks(file, wav))
+        seconds = file.size / max(2 * wav.channels * wav.rate, 1)
+        plain = OpenAudio(
+            (wav.channels,), wav.rate, encoding, lambda _: pcm16_blocks(file, wav), seconds
+        )
         opened = nullcontext(plain)
     else:
         from spkseg.io.audio.ffmpeg import open_with_ffmpeg

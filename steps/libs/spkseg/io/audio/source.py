@@ -53,13 +53,14 @@ class OpenAudio(NamedTuple):
     """What a header says: a recorded stream may change its channels and rate later.
 
     `tracks` holds the channel count of each track, and `blocks` decodes one of them. Files that
-    were written in different ways differ in `encoding`.
+    were written in different ways differ in `encoding`. `seconds` is a rough length.
     """
 
     tracks: tuple[int, ...]
     rate: int
     encoding: str
     blocks: Callable[[int], Iterator[Block]]
+    seconds: float
 
 
 @dataclass

@@ -13,6 +13,7 @@ import numpy as np
 
 from spkseg.errors import SpksegError
 from spkseg.io.audio.reading import MAX_HOURS, cut_spans, read_header, stream_audio
+from spkseg.io.audio.recorder_names import RecorderName, parse_name
 from spkseg.io.audio.source import AudioError, AudioSource
 from spkseg.io.store.text import Line, read_table, speller, write_table
 
@@ -70,12 +71,22 @@ class DataDir:
 
     @cached_property
     def pools(self) -> dict[str, list[str]]:
-        """The recordings that share speakers, by the name of their pool: tx_2 before tx_10."""
+        """The recordings that share speakers, by the name of their pool.
+
+        They are in the order of the times in their names, or else tx_2 before tx_10.
+        """
         names = self.tables.get("reco2pool", {})
         pools: dict[str, list[str]] = {}
         for recording in sorted(self.recordings, key=natural_order):
             pools.setdefault(names.get(recording, recording), []).append(recording)
+        for own in pools.values():
+            if len(own) > 1 and all(map(self.recorder_name, own)):
+                own.sort(key=lambda name: self.recorder_name(name) or ())
         return dict(sorted(pools.items()))
+
+    def recorder_name(self, recording: str) -> RecorderName | None:
+        source = self.recordings[recording]
+        return parse_name(recording if source.is_command else Path(source.location).stem)
 
     def speaker_of(self, utterance: str) -> str:
         return self.utt2spk.get(utterance, utterance)

@@ -1,6 +1,5 @@
 """Diarization in one process. `run.sh` composes the same functions stage by stage."""
 
-import logging
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -29,10 +28,6 @@ from spkseg.turns import Turn, TurnDistances
 
 if TYPE_CHECKING:
     from spkseg.pipeline.runs.score import Reference, Scores
-
-log = logging.getLogger(__name__)
-
-FEW_TURNS = 10  # too few to learn a speaker space from
 
 
 @dataclass(frozen=True)
@@ -94,9 +89,7 @@ def diarize_data(data: DataDir, config: DiarizeConfig) -> Diarization:
     labelled = dict(attempt_each(label, data.pools, failed_pools, "recordings"))
     failed = {r: cause for pool, cause in failed_pools.items() for r in data.pools[pool]} | failed
     report_failures(failed, len(data.recordings))
-    result = Diarization.of((b for own in labelled.values() for b in own), durations, failed)
-    suggest_pooling(len(data.pools), len(result.turns), config)
-    return result
+    return Diarization.of((b for own in labelled.values() for b in own), durations, failed)
 
 
 def evaluate(result: Diarization, truth: "Reference", config: DiarizeConfig) -> "Scores":
@@ -104,8 +97,3 @@ def evaluate(result: Diarization, truth: "Reference", config: DiarizeConfig) -> 
 
     dendrograms = result.distances if config.method == "paper" else ()
     return score_run(truth, result.turns, result.durations, config.scoring, dendrograms)
-
-
-def suggest_pooling(pools: int, turns: int, config: DiarizeConfig) -> None:
-    if config.cluster.system.roles and pools >= FEW_TURNS and 0 < turns < FEW_TURNS * pools:
-        log.warning("these files hold too few turns to judge apart; for one frequency, use --pool")

@@ -16,7 +16,8 @@ from spkseg.io.audio.source import MIX, AudioError, OpenAudio
 from spkseg.io.audio.twins import find_twins
 from spkseg.io.kaldi.datadir import SIDES, DataDir, Segment, read_data_dir, read_segments
 from spkseg.kernels.threads import parallel_map
-from spkseg.pipeline.diarize.settings import InputConfig
+from spkseg.pipeline.diarize.pooling import find_pools
+from spkseg.pipeline.diarize.settings import DiarizeConfig
 
 log = logging.getLogger(__name__)
 
@@ -28,10 +29,11 @@ def gather_input(
     audio: Sequence[Path],
     data_dir: Path | None,
     segments: Path | None,
-    config: InputConfig,
+    settings: DiarizeConfig,
     out: Path | None,
 ) -> DataDir:
     """Speakers, roles and text of a data directory are left behind."""
+    config = settings.input
     if bool(audio) == bool(data_dir):
         raise SpksegError("give either audio files and folders, or a data directory")
     if out and data_dir and out.resolve().is_relative_to(data_dir.resolve()):
@@ -50,7 +52,7 @@ def gather_input(
     elif "feats.scp" in given.tables:
         log.info("%s/feats.scp is not used; --given-feats true would use it", data_dir)
     tables = {name: given.tables[name] for name in kept if name in given.tables}
-    if config.pool:
+    if config.pool == "true":
         tables["reco2pool"] = dict.fromkeys(given.recordings, POOL_NAME)
     if spans is not None:  # to the millisecond, as they are stored
         spans = {name: _rounded(span) for name, span in spans.items()}
@@ -64,9 +66,24 @@ def gather_input(
         if not source.is_command or source.channel == MIX or "reco2pool" in tables:
             with suppress(AudioError):  # reported when the recording is read
                 headers[source.location] = read_header(source)
+    if config.pool == "auto" and _may_pool(settings, tables):
+        files = {n: Path(s.location) for n, s in recordings.items() if not s.is_command}
+        seconds = {n: headers[str(f)].seconds for n, f in files.items() if str(f) in headers}
+        if pools := find_pools({name: files[name] for name in seconds}, seconds):
+            tables["reco2pool"], names = pools, sorted(set(pools.values()))
+            log.info("%d short files are pooled (see --pool): %s", len(pools), some_of(names))
     sides = given.tables.get("reco2file_and_channel", {})
-    data = _by_signal(DataDir(recordings, spans, tables=tables), headers, sides, config.pool)
+    is_ours = tables.get("reco2pool") is not given.tables.get("reco2pool")
+    data = _by_signal(DataDir(recordings, spans, tables=tables), headers, sides, is_ours)
     return _without_twins(data, headers) if "reco2pool" in tables else data
+
+
+def _may_pool(config: DiarizeConfig, tables: Mapping[str, object]) -> bool:
+    """Only the default system on radio, and not where the user gave pools or speaker counts."""
+    cluster = config.cluster
+    is_counted = cluster.num_speakers or cluster.max_speakers or cluster.min_speakers > 1
+    is_told = is_counted or "reco2pool" in tables or "reco2num_spk" in tables
+    return config.method == "default" and cluster.system.roles and not is_told
 
 
 def _by_signal(

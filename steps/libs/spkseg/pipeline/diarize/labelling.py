@@ -1,6 +1,7 @@
 """From the transmissions of one pool to its turns."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import islice
 from math import inf
 from typing import TypeVar
 
@@ -17,6 +18,7 @@ from spkseg.diarization.transmissions import Labelling, Transmission
 from spkseg.errors import SpksegError
 from spkseg.io.kaldi.datadir import DataDir
 from spkseg.io.store.text import speller
+from spkseg.pipeline.diarize.pooling import UNSORTED, part_pilots
 from spkseg.pipeline.diarize.settings import ClusterConfig, DiarizeConfig
 from spkseg.turns import CONTROLLER, PILOT, SPEAKER, Turn, TurnDistances
 
@@ -67,7 +69,11 @@ def label_pool(
     pointed = [at for at in controller_times(data, config.cluster) if at[0] in recordings]
     unmatched, labellings, system = set(pointed), [], config.cluster.system
     each_block = -(-fewest // max(count, 1)), most
+    names = [data.recorder_name(name) for name in recordings] if len(recordings) > 1 else [None]
+    is_timed = all(names) and len({name.frequency for name in names if name}) == 1
+    clocks = {r: name.start for r, name in zip(recordings, names, strict=False) if name}
     for block, distances in blocks:
+        block = [t._replace(clock=clocks[t.recording]) for t in block] if is_timed else block
         matches = {at: index for at in pointed if (index := _pointed_at(block, *at)) is not None}
         unmatched -= set(matches)
         if config.method == "paper":
@@ -88,6 +94,9 @@ def label_pool(
         for labelling, speakers in zip(labellings, linked, strict=True)
     ]
     turns = [turn for block in labelled for turn in block.turns]
+    if turns and data.tables.get("reco2pool", {}).get(recordings[0], "").startswith(UNSORTED):
+        parted = iter(part_pilots(turns))
+        labelled = [b._replace(turns=list(islice(parted, len(b.turns)))) for b in labelled]
     if recordings and fewest > max(len({turn.speaker for turn in turns}), 1):
         raise SpksegError(
             f"{recordings[0]}: {fewest} speakers were asked for, "

@@ -44,12 +44,18 @@ class Stage(NamedTuple):
         return (STAMP_NAME, *self.writes) if self.options else self.writes
 
 
+def _input_options(config: DiarizeConfig) -> dict[str, object]:
+    """Version 1 has `pool` as a switch."""
+    pool = config.input.pool
+    return values_of(config.input) | {"pool": pool == "true", "auto_pool": pool == "auto"}
+
+
 INPUT = Stage(
     step="prepare_data",
     folder=DATA,
     reads=(),
     writes=(*DATA_TABLES, *FEATURE_TABLES, "reco2num_spk", "reco2pool", DURATIONS),
-    options=lambda config: values_of(config.input),
+    options=_input_options,
 )
 SEGMENT = Stage(
     step="segment",

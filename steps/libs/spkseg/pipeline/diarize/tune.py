@@ -85,7 +85,7 @@ def tune(
 ) -> Tuning:
     """Run each candidate on top of `base`. The metric is `roles` or `der`."""
     configs = [build_config([*base, *candidate]) for candidate in candidates]
-    data = gather_input((), data_dir, None, configs[0].input, None)
+    data = gather_input((), data_dir, None, configs[0], None)
     if use_segments and data.segments is None:
         raise SpksegError(f"{data_dir}: --use-segments needs a segments file")
     if not use_segments and not configs[0].input.given_feats:
