@@ -24,7 +24,7 @@ SEGMENTATION_RATE = 8000
 
 @dataclass(frozen=True)
 class InputConfig:
-    channel: int = option(0, "channel to read, from 1; 0 mixes all", low=0)
+    channel: int = option(0, "channel to read, from 1; 0 reads each distinct signal", low=0)
     pool: bool = option(False, "the files are one frequency, and share speakers")
     given_feats: bool = option(False, "take the data directory's feats.scp as the features")
 
