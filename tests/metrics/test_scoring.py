@@ -178,5 +178,5 @@ def test_a_table_is_not_saved_over_the_reference(tmp_path):
     reference.write_text(text)
     (system,) = written(tmp_path, system=[Span("x", 0, 2, "pilot")])
     done = forked("spkseg", "score", reference, system, "--out", tmp_path, status=1)
-    assert "would be replaced" in done.stderr
+    assert "would be lost" in done.stderr
     assert reference.read_text() == text

@@ -107,6 +107,9 @@ def test_the_der_is_that_of_a_run(data, tmp_path):
 def test_turns_whose_role_is_unknown_are_not_scored(data, tmp_path):
     write_lines(relabelled(data, tmp_path, ["pilot"]) / "utt2role", ["u0 unknown", "u60 mixed"])
     assert tune(tmp_path, PAPER, [[]], "roles", True).totals.tolist() == [28, 31]
+    seconds = sum(span.end - span.start for span in read_rttm(data / "ref.rttm")[1:60])
+    no_collar = [*PAPER, Setting("collar", "0", "test")]
+    assert tune(tmp_path, no_collar, [[]], "der", True).totals.sum() == pytest.approx(seconds)
 
 
 def test_roles_cannot_be_tuned_on_labels_without_roles(data, tmp_path):
