@@ -39,7 +39,6 @@ done
 data=$exp/data
 
 if wanted 1 "prepare the data"; then
-  rm -f -- "$data"/{train,test}/*/{phones,words}.ctm
   "$SPKSEG_ROOT/local/prepare_sre05.py" -- "$key" "$data" "$corpus" ${test_corpus:+"$test_corpus"}
 fi
 
@@ -57,7 +56,7 @@ systems=$(systems_of "${present[@]}")
 # give_labels phones|words DATA [CTM]
 give_labels() {
   if [ -n "$3" ]; then
-    ln -sf -- "$(cd -- "$(dirname -- "$3")" && pwd)/${3##*/}" "$2/$1.ctm"
+    owned.py --write="$2/$1.ctm" <"$3"
   else
     label_speech "$1" "$2"
   fi

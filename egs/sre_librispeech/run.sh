@@ -40,7 +40,6 @@ systems=$(systems_of "${condition_list[@]}")
 
 if wanted 1 "prepare the fixed protocol and simulate calls"; then
   source=("--corpus=$corpus" ${mirror:+"--mirror=$mirror"} ${utterances:+"--utterances=$utterances"})
-  rm -f -- "$fixed"/data/*/phones.ctm "$data"/{background,train/*,test/*}/phones.ctm
   "$SPKSEG_ROOT/local/prepare_sre_librispeech.py" "${source[@]}" -- "$fixed/data"
   "$SPKSEG_ROOT/local/simulate_calls.py" "${source[@]}" ${calls_config:+"--config=$calls_config"} \
     -- "$data"
@@ -51,7 +50,7 @@ if wanted 2 "label phones"; then
     label_speech phones "$data/background"
     label_speech phones "$data/test/1conv4w"
     for training in "$data"/train/*conv4w; do # their sides are all tests, too
-      cp -- "$data/test/1conv4w/phones.ctm" "$training"
+      owned.py --write="$training/phones.ctm" <"$data/test/1conv4w/phones.ctm"
     done
   fi
   if [[ $fixed_systems == *psmfcc* ]]; then
@@ -64,7 +63,7 @@ fi
 if wanted 3 "the fixed protocol"; then
   train_model "$fixed/data/background" "$fixed/model" "${sized[@]}" \
     ${fixed_systems:+--systems "$fixed_systems"}
-  rm -rf -- "$fixed/scores"
+  owned.py --empty="$fixed/scores" # an earlier run may have had other systems
   score_trials.py --nj "$nj" --cmd "$cmd" --work="$exp/work" --model="$fixed/model" \
     --enroll="$fixed/data/enroll" --test="$fixed/data/test" --trials="$fixed/data/trials" \
     --system-scores="$fixed/scores" --out="$fixed/scores/fusion"
@@ -100,10 +99,9 @@ if wanted 6 "fuse each half of the speakers, and carry the fusion to the other";
       train_fusion "$data" "$data/keys_$half/$condition" "$fusion/$half" "${named[@]}"
       fuse_scores.py --apply="$fusion/$half/fusion.json" --out="$fusion/$half/all" -- "${named[@]}"
     done
-    {
-      keyed_scores "$data/keys_a/$condition" "$fusion/b/all"
-      keyed_scores "$data/keys_b/$condition" "$fusion/a/all"
-    } >"$fusion/carried"
+    on_a=$(keyed_scores "$data/keys_a/$condition" "$fusion/b/all")
+    on_b=$(keyed_scores "$data/keys_b/$condition" "$fusion/a/all")
+    printf '%s\n' "$on_a" "$on_b" | owned.py --write="$fusion/carried"
     for system in ${extra_systems//,/ }; do
       [[ $condition == *2w* ]] || named+=("$system=$calls/scores/$condition/$system")
     done

@@ -173,4 +173,9 @@ def test_recipe_on_the_miniature(corpus, tmp_path):
     best = {test: model for model, test in sorted(scores, key=scores.get)}
     assert sum(model[1] == test[1] for test, model in best.items()) >= 5
 
+    again = *(f"--{name}={value}" for name, value in options.items()), "--stop-stage=1"
+    (edited := exp / "data/test/1conv4w/phones.ctm").write_text("my corrections")
+    assert "phones.ctm was changed" in run(recipe, *again, status=1).stderr
+    edited.write_bytes((corpus / "phones.ctm").read_bytes())
+    run(recipe, *again)
     assert "is none of" in run(recipe, "--conditions", "1side-1side", status=2).stderr
