@@ -6,6 +6,7 @@ page README.md, its figures and CSV files, and the likelihood ratio curves.
 """
 
 import logging
+import shlex
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -15,7 +16,7 @@ import pandas as pd
 from gish1991 import distributions, theory
 from gish1991.channels import channel_effects
 from gish1991.claims import compare_claims
-from gish1991.clustering import cluster_sessions, summarise_clustering
+from gish1991.clustering import cluster_sessions, diagnose, summarise_clustering
 from gish1991.figures import figures
 from gish1991.page import PAGE_NAME, format_table, write_page
 from gish1991.pairs import Pairs
@@ -28,6 +29,8 @@ from spkseg.io.store.owned import owned_directory
 from spkseg.report.tables import as_markdown
 
 log = logging.getLogger(__name__)
+
+CHECKOUT = Path(__file__).resolve().parents[1]
 
 
 def run_experiments(
@@ -48,12 +51,20 @@ def run_experiments(
         "balance": by_kind(distributions.balance),
         "principal_components": theory.principal_components(sessions),
         "chi_square": by_kind(lambda these: theory.chi_square(these.kind, sessions)),
+        "independence": theory.independence(sessions, pairs),
         "channels": channel_effects(data, sessions, pairs),
         "clustering": cluster_sessions(sessions, pairs),
+        "diagnosis": diagnose(sessions),
     }
     tables["clustering_summary"] = summarise_clustering(tables["clustering"])
     tables["claims"] = compare_claims(tables)
     return tables
+
+
+def from_checkout(path: Path) -> Path:
+    """A path that holds at the top of the checkout, where the page's command is typed."""
+    path = path.resolve()
+    return path.relative_to(CHECKOUT) if path.is_relative_to(CHECKOUT) else path
 
 
 def main() -> int:
@@ -79,6 +90,7 @@ def main() -> int:
             folder,
             tables,
             description=as_markdown(args.description or str(args.data)),
+            curves=shlex.quote(str(from_checkout(args.out) / "llr_cov.txt")),
             sessions=len(sessions),
             segments=sum(len(session.frames) for session in sessions),
             speakers=len({speaker for session in sessions for speaker in session.speaker}),

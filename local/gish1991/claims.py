@@ -10,6 +10,7 @@ from gish1991.distributions import PAPER_DIMENSION, PAPER_SHAPE, implied_dimensi
 TOLERANCE = 0.25
 GOOD_FIT_KS = 0.05
 NOTICEABLE_CHANGE = 0.05
+INDEPENDENT_CORRELATION = 0.1
 
 # The claim, the paper's value, our values, their format, and whether they agree.
 Claim = tuple[str, str, list[float], str, bool]
@@ -76,6 +77,15 @@ def _claims(tables: Mapping[str, pd.DataFrame]) -> Iterator[Claim]:
     longest = speech.iloc[-1] if len(speech) else np.nan
     far = longest > (1 + TOLERANCE) * freedom
     yield "Speech does not reach that limit", "yes", [longest], "mean of 2d {:.0f}", far
+
+    correlations = tables["independence"].groupby("source").rank_correlation
+    for source, claim, paper in (
+        ("Gaussian", "d_COV and d_MEAN are independent on Gaussian frames", "yes"),
+        ("same-speaker pairs", "They are independent on speech", "if it is Gaussian"),
+    ):
+        span = [correlations.min()[source], correlations.max()[source]]
+        form = "rank correlation {:.2f} to {:.2f}"
+        yield claim, paper, span, form, max(map(abs, span)) <= INDEPENDENT_CORRELATION
 
     even, uneven = (row for _, row in rows("balance").iterrows())
     means = [even.same_mean, uneven.same_mean, even.different_mean, uneven.different_mean]

@@ -10,7 +10,7 @@ from scipy import stats
 
 import spkseg
 from gish1991 import distributions, theory
-from gish1991.clustering import cluster_sessions, summarise_clustering
+from gish1991.clustering import SHUFFLED, cluster_sessions, diagnose, summarise_clustering
 from gish1991.pairs import Pairs, error_rate
 from gish1991.sessions import KINDS, Session, load_sessions
 from spkseg.diarization.duration_llr import Curve, Gamma
@@ -100,6 +100,32 @@ def test_clustering_errors_are_counted_by_role_and_scaled_to_423():
     assert summarise_clustering(table).best_cut_errors.tolist() == pytest.approx([423 / 48] * 5)
 
 
+def varying(session, spread):
+    """Each segment gets a mean and scales of its own, both larger in some segments than others."""
+    rng = np.random.default_rng(0)
+    shifts = spread * rng.random((72, 1, 1)) * rng.standard_normal((72, 2, 14))
+    frames = [x * np.exp(a) + b for x, (a, b) in zip(session.frames, shifts, strict=True)]
+    return replace(session, frames=frames)
+
+
+def test_the_distances_are_independent_unless_a_talkers_segments_vary():
+    steady = [gaussian_session(number, 0.3) for number in range(6)]
+    for sessions, low, high in (steady, -0.1, 0.1), ([varying(s, 0.4) for s in steady], 0.4, 1):
+        table = theory.independence(sessions, pairs_of(sessions))
+        correlation = table.groupby("source").rank_correlation.mean()
+        assert abs(correlation["Gaussian"]) < 0.05
+        assert low < correlation["speech"] < high and low < correlation["same-speaker pairs"] < high
+
+
+def test_shuffling_cures_varying_segments_and_not_talkers_who_sound_alike():
+    def role_errors(session):
+        return diagnose([session]).set_index("trial").role_errors
+
+    errors = role_errors(varying(gaussian_session(0, 0.3), 0.8))
+    assert errors["as measured"] > 50 and errors[SHUFFLED] == 0
+    assert role_errors(gaussian_session(0, 0))[SHUFFLED] > 50
+
+
 def test_pilots_under_one_id_are_not_taken_for_one_person():
     session = gaussian_session(0, 0.3)
     pairs = pairs_of([replace(session, speaker=np.minimum(session.speaker, 1))])["cov"]
@@ -125,7 +151,7 @@ def test_with_roles_alone_the_controller_is_one_person_and_pilots_are_not(tmp_pa
 
 
 def test_a_small_untidy_directory_gets_a_whole_page_and_usable_curves(tmp_path):
-    data, out = demo_directory(tmp_path / "my data", "=<b>|a"), tmp_path / "exp/results"
+    data, out = demo_directory(tmp_path / "my data", "=<b>|a"), tmp_path / "an exp/results"
     done = run(ROOT / "egs/gish1991/run.sh", "--data", data, "--exp", out.parent, status=1)
     assert "recording lost failed" in done.stderr and "Warning" not in done.stderr
     page = (out / "README.md").read_text()
@@ -139,8 +165,21 @@ def test_a_small_untidy_directory_gets_a_whole_page_and_usable_curves(tmp_path):
     moved = pd.read_csv(out / "channels.csv").set_index(["distance", "change"]).median_to_itself
     assert moved["d_COV", "filter"] < 0.05 * moved["d_COV", "noise"]
     assert moved["d_MEAN", "filter"] > 20 * moved["d_COV", "filter"]
-    result = spkseg.diarize(DEMO / "demo.opus", method="paper", llr_curves=str(out / "llr_cov.txt"))
-    assert {turn.role for turn in result.turns} == {"controller", "pilot"}
+    run_the_command_of(out / "README.md", tmp_path)
+
+
+def run_the_command_of(page, clone):
+    for name in ("run.sh", "path.sh", "cmd.sh", "conf", "egs", "local", "steps", "utils"):
+        (clone / name).symlink_to(ROOT / name)
+    (command,) = re.findall(r"```bash\n(.*?)```", page.read_text(), re.S)
+    assert "--llr-curves" in command
+    run("bash", "-c", command, cwd=clone)
+    roles = {span.label for span in read_rttm(clone / "exp/llr/roles.rttm")}
+    assert roles == {"controller", "pilot"}
+
+
+def test_the_command_on_the_published_page_works(tmp_path):
+    run_the_command_of(ROOT / "egs/gish1991/results/README.md", tmp_path)
 
 
 @pytest.mark.parametrize(
