@@ -9,6 +9,7 @@ set -euo pipefail
 
 corpus="" test_corpus="" key="" background="" cohort="" words="" phones="" fusion_from=""
 outside="" conditions=all sizes="" exp=exp/sre05 stage=1 stop_stage=5 nj=1 cmd=$train_cmd
+language_thresholds=""
 options=(
   "corpus       a folder with the .trn, .ndx and .sph files, at any depth"
   "test_corpus  a second folder, if the tests came apart from the training data"
@@ -26,7 +27,8 @@ options=(
   "stop_stage   last stage to run"
   "nj           number of jobs; each uses its share of the cores"
   "cmd          job launcher, as set in cmd.sh"
-  "...          any setting of spkseg verify, such as --language-thresholds"
+  "language_thresholds  as in spkseg verify, for the conditions that train on summed calls"
+  "...          any setting of spkseg verify that applies to all the conditions run"
 )
 . "$SPKSEG_ROOT/utils/parse_options.sh"
 
@@ -52,6 +54,8 @@ for condition in "${condition_list[@]}"; do
 done
 ((${#present[@]})) || fail "$data has no trials; run from --stage 1"
 systems=$(systems_of "${present[@]}")
+[[ -z $language_thresholds || ${present[*]} == *2w-* ]] ||
+  fail "--language-thresholds has no effect: no condition trains on summed calls"
 
 # give_labels phones|words DATA [CTM]
 give_labels() {
@@ -79,7 +83,10 @@ fi
 
 if wanted 4 "score the conditions"; then
   for condition in "${present[@]}"; do
-    score_condition "$exp/model" "$data" "$condition" "$exp/scores/$condition" "${forwarded[@]}"
+    thresholds=$language_thresholds
+    [[ $condition == *2w-* ]] || thresholds=""
+    score_condition "$exp/model" "$data" "$condition" "$exp/scores/$condition" "${forwarded[@]}" \
+      ${thresholds:+"--language-thresholds=$thresholds"}
   done
 fi
 
