@@ -7,15 +7,18 @@ import numpy as np
 from support import run
 
 SQUARE = """
-import sys
+import gc, sys
 from spkseg.kernels.jit import kernel
+
+collector = gc.isenabled(), gc.get_threshold(), gc.get_freeze_count()
 
 @kernel
 def square(x):
     return x * x
 
 print(square(7), len(square.compiled.stats.cache_hits), "scipy.linalg" in sys.modules)
-import scipy.linalg
+import scipy.linalg, spkseg.cli, spkseg.kernels.lanes
+assert collector == (gc.isenabled(), gc.get_threshold(), gc.get_freeze_count())
 """
 ON_LANES = """
 import sys

@@ -1,8 +1,10 @@
 """Compiling hot loops with numba."""
 
+import gc
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache, cached_property
 from typing import Any, Generic, ParamSpec, TypeVar
 
@@ -57,6 +59,22 @@ def _compile(function: Callable[..., Any]) -> Any:
         return numba.njit(**options)(function)
 
 
+@contextmanager
+def without_collecting() -> Iterator[None]:
+    """For importing numba, which makes many objects and no garbage; searching them takes 0.07 s."""
+    if not gc.isenabled():  # the caller's choice, or another thread is in here
+        yield
+        return
+    gc.disable()
+    try:
+        yield
+    finally:
+        if not gc.get_freeze_count():  # this makes them old, and so seldom searched
+            gc.freeze()
+            gc.unfreeze()
+        gc.enable()
+
+
 class _ScipyLinalgBlocker(threading.local):
     """While `is_on`, this thread alone cannot import scipy.linalg."""
 
@@ -77,7 +95,8 @@ def _start_numba() -> None:
     sys.meta_path.insert(0, blocker)  # it stays: a removal could upset an import in another thread
     blocker.is_on = True
     try:
-        _compile(_nothing)()
+        with without_collecting():
+            _compile(_nothing)()
     finally:
         blocker.is_on = False
 

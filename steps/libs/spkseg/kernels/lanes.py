@@ -10,11 +10,13 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from llvmlite import binding, ir
-from numba import extending, types
-from numba.extending import models, overload, register_model
 
-from spkseg.kernels.jit import is_jit_disabled, kernel
+from spkseg.kernels.jit import is_jit_disabled, kernel, without_collecting
+
+with without_collecting():
+    from llvmlite import binding, ir
+    from numba import extending, types
+    from numba.extending import models, overload, register_model
 
 LANES = 16
 # As many float64 as leave the GLR kernel enough registers.
