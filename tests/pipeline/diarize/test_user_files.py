@@ -17,6 +17,7 @@ QUICK = "--report=false"
 MINE = [
     *("data/train/text", "data/notes", "mfcc/raw_mfcc.1.ark", "segmented/old/segments", "jobs/1"),
     *("scoring/wer", "report_audio/mine.js", "log/segment.notes.log", ".my.partial"),
+    *("data/text", "data/spk2gender", "data/reco2file_and_channel"),
 ]
 
 
@@ -44,6 +45,7 @@ def test_a_users_files_outlast_every_kind_of_run(audio, exp, tmp_path):
     assert (exp / "turns.tsv").exists()
     run_steps(exp, ["--audio", audio], QUICK)
     spkseg.diarize(audio, exp, reference=tmp_path / "one.rttm")
+    assert not spkseg.export(exp, "clips").failed
     assert [(exp / name).read_text() for name in MINE] == MINE
 
 
@@ -129,8 +131,15 @@ def test_exports_are_called_stale_once_the_turns_change(audio, exp, tmp_path, ca
     folders = [spkseg.export(exp, "audacity", out).folder for out in (None, tmp_path / "labels")]
     spkseg.diarize(audio, exp, report=False)
     assert "stale" not in caplog.text
+    shutil.rmtree(spkseg.export(exp, "textgrid").folder)
     spkseg.diarize(audio / "one.wav", exp, report=False)
     assert all(f"{folder} is stale" in caplog.text for folder in folders)
+    assert "textgrid" not in caplog.text
+
+
+def test_a_run_does_not_replace_its_own_reference(audio, exp):
+    with pytest.raises(SpksegError, match="this input would be replaced"):
+        spkseg.diarize(audio, exp, reference=exp / "roles.rttm")
 
 
 def test_other_commands_keep_a_users_tables_too(exp, tmp_path):

@@ -158,7 +158,7 @@ def read_segments(path: Path, recordings: Collection[str]) -> dict[str, Segment]
     return segments
 
 
-def read_data_dir(path: Path) -> DataDir:
+def read_data_dir(path: Path, skip: Collection[str] = ()) -> DataDir:
     """Read and check a data directory. Rows may be in any order; `utt2spk` is optional."""
     if not (path / "wav.scp").is_file():
         raise SpksegError(f"{path}: not a data directory: it has no wav.scp")
@@ -174,9 +174,8 @@ def read_data_dir(path: Path) -> DataDir:
         if missing := utterances.keys() - utt2spk.keys():
             raise SpksegError(f"{path / 'utt2spk'}: no speaker for utterance '{min(missing)}'")
     keys = _keys_by_table(utterances, set(utt2spk.values()) or utterances, recordings)
-    tables = {
-        name: _read_values(path / name, keys[name]) for name in keys if (path / name).exists()
-    }
+    present = (name for name in keys if name not in skip and (path / name).exists())
+    tables = {name: _read_values(path / name, keys[name]) for name in present}
     for name, value in tables.get("reco2file_and_channel", {}).items():
         recordings[name] = _on_side(recordings[name], SIDES[value[-1].upper()])
     for name, value in tables.pop("reco2channel", {}).items():

@@ -31,7 +31,7 @@ from spkseg.pipeline.diarize.stages import (
     STAGES,
     Stage,
 )
-from spkseg.pipeline.runs.folder import TURNS, require_same_audio
+from spkseg.pipeline.runs.folder import FOREIGN, TURNS, require_same_audio
 
 TASK = {"task": "diarize"}
 LISTED = "recordings or segments"
@@ -93,7 +93,7 @@ class Experiment:
 
     def read_input(self) -> DataDir:
         require_stamp(self.folder(INPUT), {}, INPUT.remedy)
-        return replace(read_data_dir(self.folder(INPUT)), utt2spk={})
+        return replace(read_data_dir(self.folder(INPUT), skip=FOREIGN), utt2spk={})
 
     def input_stamp(self, data: DataDir) -> dict[str, object]:
         audio = {name: fingerprint(source) for name, source in data.recordings.items()}

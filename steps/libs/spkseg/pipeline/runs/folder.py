@@ -8,7 +8,7 @@ from pathlib import Path
 
 from spkseg.errors import SpksegError
 from spkseg.io.audio.fingerprint import files_behind, fingerprint
-from spkseg.io.kaldi.datadir import DataDir, read_data_dir
+from spkseg.io.kaldi.datadir import SPEAKER_TABLES, UTTERANCE_TABLES, DataDir, read_data_dir
 from spkseg.io.store.stamp import file_digest, files_fingerprint, read_stamp
 from spkseg.io.store.text import read_table, read_text, write_lines
 
@@ -16,13 +16,15 @@ log = logging.getLogger(__name__)
 
 DATA, TURNS, DURATIONS = "data", "turns.tsv", "reco2dur"
 EXPORTS, EXPORTS_VERSION = ".exports.json", 1
+# No run writes these in its data directory, so they are the user's own.
+FOREIGN = {*UTTERANCE_TABLES, *SPEAKER_TABLES, "reco2file_and_channel"} - {"feats.scp", "vad.scp"}
 
 
 def read_run(run: Path) -> DataDir:
     """The run's input, with the duration of each recording that was read."""
     if not (run / TURNS).is_file():
         raise SpksegError(f"{run}: not the folder of a finished diarization: it has no {TURNS}")
-    data = read_data_dir(run / DATA)
+    data = read_data_dir(run / DATA, skip=FOREIGN)
     if not (run / DURATIONS).exists():  # version 1 has it in the data directory
         return data
     durations = {name: line.text for name, line in read_table(run / DURATIONS).items()}
