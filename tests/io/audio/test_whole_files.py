@@ -227,3 +227,10 @@ def test_any_bytes_give_audio_or_an_audio_error(files, read, capfd, name):
         with suppress(AudioError):
             assert np.isfinite(read(data, name)).all()
     assert "Traceback" not in capfd.readouterr().err
+
+
+@pytest.mark.parametrize("first", ["16.wav", "24.wav"])
+@pytest.mark.parametrize("second", ["bare.mp3", "steady.mp3", "x.aac"])
+def test_bare_frames_after_a_wav_are_not_taken_for_samples(files, read, first, second):
+    with pytest.raises(AudioError, match=f"last {len(files[second])} bytes cannot be read"):
+        read(files[first] + files[second])

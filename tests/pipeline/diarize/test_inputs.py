@@ -403,6 +403,17 @@ def test_a_pool_is_in_natural_order_and_holds_no_copies(tower, tmp_path, caplog)
     assert len(gathered(tmp_path / "bare").recordings) == len(tower.turns) + 4
 
 
+def test_copies_that_differ_only_in_gain_or_tags_are_left_out_of_a_pool(tower, tmp_path):
+    x, y = np.split(tower.samples[: 20 * RATE], 2)
+    for name, samples in {"a": x, "b": x / 3, "c": y}.items():
+        write_wav(tmp_path / f"gain/{name}.wav", samples, RATE)
+    assert list(gathered(tmp_path / "gain", pool=True).recordings) == ["a", "c"]
+    (tmp_path / "tags").mkdir()
+    tagged = "-metadata", "title=Tower", tmp_path / "tags/b.mp3"
+    run(tool("ffmpeg"), "-i", tmp_path / "gain/a.wav", tmp_path / "tags/a.mp3", *tagged)
+    assert len(gathered(tmp_path / "tags", pool=True).recordings) == 1
+
+
 def test_a_folder_gives_its_audio_whatever_the_ending_and_says_what_is_left(
     tower, tmp_path, caplog
 ):

@@ -54,7 +54,7 @@ def open_with_ffmpeg(file: Extent, wav: WavLayout | None) -> Iterator[OpenAudio]
                 raise ValueError
             first = codecs[0]
             steady_rate = first.bit_rate if (first.bit_rate or 1) % 8000 == 0 else 0
-            encoding = f"{container.format.name} {first.name} {steady_rate}"
+            encoding = f"{container.format.name} {first.name} {steady_rate} {[*container.metadata]}"
             blocks = partial(_blocks, container, file, wav)
             yield OpenAudio(tuple(c.channels for c in codecs), first.sample_rate, encoding, blocks)
     except (av.FFmpegError, ValueError):

@@ -58,11 +58,17 @@ def wav_layout(file: Extent) -> WavLayout | None:
             tag = int.from_bytes(form[24:], "little") if tag == _EXTENSIBLE else tag
             stop = first + (length if long_length is None else long_length)
             end = end_of_tags(file, stop)
-            is_wrong = stop > file.size or end == stop < file.size
+            is_joined = bits > 8 and _starts_frames(file.at(stop, QUOTING_BYTES))
+            is_wrong = stop > file.size or (end == stop < file.size and not is_joined)
             kind = channels, rate, (tag, bits) == (_PCM, 16), order == ">"
             stop = file.size if is_wrong else stop
             return WavLayout(*kind, first, stop, is_wrong, end == file.size and not is_wrong)
     return None
+
+
+def _starts_frames(data: bytes) -> bool:
+    """MP3 and raw AAC have no signature, but each frame starts with the same two bytes."""
+    return bool(re.match(rb"\xff[\xe2\xe3\xf1-\xf3\xf9-\xfb]", data)) and data.count(data[:2]) > 4
 
 
 def end_of_tags(file: Extent, position: int) -> int:

@@ -23,7 +23,8 @@ def find_twins(
 ) -> dict[str, str]:
     """For each copy, the recording to read instead: the largest file, or else the first.
 
-    Files of one encoding are copies only if their bytes are the same. `headers` are by location.
+    Files of one encoding are copies only if their bytes are the same or, as a change of gain
+    leaves it, the size of a WAV file is. `headers` are by location.
     """
     sizes = {name: _size_of(source) for name, source in sources.items()}
     names = sorted(sources, key=lambda name: -sizes[name])
@@ -37,7 +38,12 @@ def find_twins(
                 content = file_digest(Path(source.location))
         if (first := firsts.setdefault((content, source.channel), name)) != name:
             twins[name] = first
-    encodings = {name: headers[sources[name].location][:3] for name in names if name not in twins}
+    encodings: dict[str, object] = {}
+    of_size = Counter(sizes[name] for name in names if name not in twins)
+    for name in (name for name in names if name not in twins):
+        header = headers[sources[name].location]
+        may_be_scaled = header.encoding.lower().startswith("wav") and of_size[sizes[name]] > 1
+        encodings[name] = name if may_be_scaled and sizes[name] else header[:3]
     if len(set(encodings.values())) > 1:
         for copy, original in _alike(sources, encodings):
             twins[copy] = twins.get(original, original)
