@@ -76,6 +76,10 @@ def test_a_uem_tells_how_long_a_recording_is(tmp_path):
         score(tmp_path, dialog(0, factor=1000), dialog(0), "x 1 0 99000\n")
     with pytest.raises(SpksegError, match="uem: no turn of"):
         score(tmp_path, dialog(0), dialog(0), "x 1 1000 60000\n")
+    with pytest.raises(SpksegError, match=r"uem: .* last region ends at 30000 s"):
+        score(tmp_path, dialog(0), dialog(0), "x 1 0 30000\n")
+    for everything in 3600, 999999:
+        assert len(score(tmp_path, dialog(0), dialog(0), f"x 1 0 {everything}\n").verdicts) == 12
 
 
 def test_a_uem_names_recordings_as_a_reference_does(tmp_path):

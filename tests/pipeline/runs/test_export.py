@@ -10,7 +10,7 @@ from kaldi_scripts import assert_kaldi_accepts
 from spkseg import SpksegError, Turn
 from spkseg.io.audio.fingerprint import fingerprint
 from spkseg.io.audio.reading import read_audio, write_wav
-from spkseg.io.audio.source import AudioSource
+from spkseg.io.audio.source import AudioError, AudioSource
 from spkseg.io.kaldi.datadir import DataDir, read_data_dir, write_data_dir
 from spkseg.io.labels.reading import read_labels
 from spkseg.io.labels.turn_table import write_turns
@@ -56,6 +56,7 @@ def test_clips_hold_exactly_the_samples_of_their_turns(exp):
     assert len(rows) == len(list(done.folder.glob("*.wav"))) == 10
     for row in rows:
         assert not row["recording"].startswith("=")
+        assert row["role"] == "pilot"
         first, stop = (round(8000 * float(row[edge])) for edge in ("start", "end"))
         clip = read_audio(done.folder / row["clip"].removeprefix("'"), 8000)
         np.testing.assert_array_equal(clip, SAMPLES[first:stop])
@@ -132,3 +133,34 @@ def test_from_opus_to_kaldi_features(tmp_path):
     assert f"Done {len(turns)} out of {len(turns)}" in done.stderr
     audio.write_bytes(audio.read_bytes()[:50000])
     assert "the audio of demo has changed" in run(*command, status=1).stderr
+
+
+def test_the_runs_own_turns_are_never_taken_for_minutes(exp):
+    write_turns(exp / "turns.tsv", [Turn("a-b", 0.1, 0.2, "pilot", "pilot1", 1.0)])
+    assert spkseg.export(exp, "audacity").spans == [Span("a-b", 0.1, 0.2, "pilot1")]
+
+
+def test_clips_have_the_highest_rate_and_end_with_their_recording(tmp_path):
+    for name, rate in ("a", 8000), ("b", 16000):
+        write_wav(tmp_path / f"audio/{name}.wav", SAMPLES, rate)
+    spkseg.diarize(tmp_path / "audio", exp := tmp_path / "exp", report=False)
+    turns = [Turn(*span, "pilot", "pilot1", 1) for span in (("a", 9, 10.3), ("b", 0, 1))]
+    write_turns(exp / "turns.tsv", turns)
+    done = spkseg.export(exp, "clips")
+    assert [span[:3] for span in done.spans] == [("a", 9, 10), ("b", 0, 1)]
+    for clip in sorted(done.folder.glob("*.wav")):
+        with wave.open(str(clip)) as reader:
+            assert reader.getparams()[2:4] == (16000, 16000)
+
+
+def test_a_recording_that_fails_part_way_leaves_no_clip(exp, monkeypatch):
+    def failing(source, rate):
+        yield SAMPLES[:16000]
+        if source.channel:
+            raise AudioError("damaged")
+        yield SAMPLES[16000:]
+
+    monkeypatch.setattr("spkseg.pipeline.runs.export.stream_audio", failing)
+    done = spkseg.export(exp, "clips")
+    assert done.spans == [span for span in SPANS if span.recording != "stereo"]
+    assert len(list(done.folder.glob("*.wav"))) == len(done.spans)

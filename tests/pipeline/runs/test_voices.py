@@ -1,6 +1,7 @@
 """Naming and linking: the decisions against closed forms, and the commands on synthetic people."""
 
 import shutil
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,6 +12,8 @@ from spkseg.io.audio.reading import write_wav
 from spkseg.io.labels.rttm import read_rttm
 from spkseg.io.labels.turn_table import write_turns
 from spkseg.io.store.text import write_lines
+from spkseg.pipeline.runs.folder import warn_of_stale_exports
+from spkseg.pipeline.runs.speakers import Speaker, read_speakers
 from spkseg.verification.background import Background
 from spkseg.verification.identity import IdentityConfig, link_speakers, name_probabilities, rescaled
 from support import run
@@ -110,6 +113,7 @@ def test_a_voice_is_linked_across_runs_as_within_one(root, tmp_path):
     voices = {(match.recording, match.speaker): match.voice for match in together.matches}
     assert voices["monday", "s0"] == voices["tuesday", "s1"] == "voice1"
     assert len(set(voices.values())) == 5
+    assert not any(match.closest.startswith(match.recording) for match in together.matches)
     runs = [diarized(tmp_path / name, [name]) for name in RECORDINGS]
     done = run("spkseg", "link", *runs, "--model", root / "model")
     assert "5 voices, 1 of them in several" in done.stdout
@@ -131,6 +135,25 @@ def test_a_lost_recording_is_named_and_the_rest_finish(root, tmp_path):
     found = spkseg.name_voices(folder, root / "model", root / "known")
     assert list(found.failed) == ["tuesday"]
     assert [match.voice for match in found.matches] == ["unknown", "=Voice_A", "b"]
+    write_wav(tmp_path / "audio/monday.wav", speech(3, 0), 8000)
+    with pytest.raises(SpksegError, match="the audio of monday has changed"):
+        spkseg.name_voices(folder, root / "model", root / "known")
+
+
+def test_names_go_stale_with_the_turns(root, tmp_path, caplog):
+    folder = shutil.copytree(root / "run", tmp_path / "run")
+    spkseg.name_voices(folder, root / "model", root / "known", tmp_path / "names")
+    write_turns(folder / "turns.tsv", [])
+    warn_of_stale_exports(folder)
+    assert f"{tmp_path}/names is stale" in caplog.text
+
+
+def test_no_more_of_a_speaker_is_heard_than_was_asked(root):
+    speaker, counter = Speaker("monday", "s0"), SimpleNamespace(side=lambda _, audio: len(audio))
+    speakers = read_speakers([root / "run"])
+    seconds = speakers.seconds(speaker) - 0.5
+    sides, _ = speakers.sides([speaker], counter, seconds)
+    assert sides[speaker] == pytest.approx(8000 * seconds, abs=2)
 
 
 def test_a_model_that_accepts_everyone_names_no_stranger(root, monkeypatch, caplog):

@@ -50,6 +50,17 @@ def require_same_scale(
         _refuse_minutes(source, turns, end)
 
 
+def refuse_regions_in_milliseconds(
+    source: Path, regions: Mapping[str, Sequence[tuple[float, float]]], spans: Iterable[Span]
+) -> None:
+    """A region may well end far past the turns, but not if as milliseconds it ends among them."""
+    for name, turns in _scored(spans).items():
+        end = max((end for _, end in regions.get(name, ())), default=0)
+        inside = sum(1000 * turn.start < end for turn in turns)
+        if end > 20 * _end(turns) and ENOUGH_TURNS <= inside < len(turns):
+            raise _misfit(source, turns, f"but its last region ends at {end:g} s")
+
+
 def refuse_ends_as_durations(rows: Sequence[LabelRow]) -> None:
     """The rows of one recording overlap, yet would follow in turn if their lengths were ends."""
     pairs = list(pairwise(sorted(rows, key=lambda row: row.start)))

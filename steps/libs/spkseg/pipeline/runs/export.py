@@ -79,7 +79,7 @@ def export(
     run = Path(run)
     data = read_run(run)
     source = Path(labels or run / TURNS)
-    spans = _chosen_spans(source, data, config.role)
+    spans = _chosen_spans(source, data, config.role, is_foreign=bool(labels))
     name = format if config.role == ALL else f"{format}_{config.role}"
     out = Path(out or run / "export" / name)
     grouped = {name: list(own) for name, own in groupby(spans, lambda span: span.recording)}
@@ -101,13 +101,14 @@ def export(
     return Export(out, [span for span in spans if span.recording not in failed], failed)
 
 
-def _chosen_spans(source: Path, data: DataDir, role: str) -> list[Span]:
+def _chosen_spans(source: Path, data: DataDir, role: str, is_foreign: bool) -> list[Span]:
     spans = []
     labelled = read_labels(source, data.recordings, others="refuse")
     if absent := data.recordings.keys() - {span.recording for span in labelled}:
         log.info("%s has no turn for %d recordings, such as '%s'", source, len(absent), min(absent))
     durations = {name: duration_of(data, name) for name in {span.recording for span in labelled}}
-    require_within(source, labelled, durations)
+    if is_foreign:
+        require_within(source, labelled, durations)
     for span in labelled:
         duration = durations[span.recording]
         if span.end > duration + MAX_OVERSHOOT:

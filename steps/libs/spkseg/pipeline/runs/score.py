@@ -11,7 +11,11 @@ import numpy as np
 from spkseg.errors import SpksegError
 from spkseg.io.labels.reading import id_finder, read_labels
 from spkseg.io.labels.rttm import read_rttm, read_uem
-from spkseg.io.labels.times import require_same_scale, require_within
+from spkseg.io.labels.times import (
+    refuse_regions_in_milliseconds,
+    require_same_scale,
+    require_within,
+)
 from spkseg.io.store.conf import PathLike
 from spkseg.keywords import ScoreOptions
 from spkseg.metrics.der import DerConfig, DerTimes, diarization_error, widen_noises
@@ -104,7 +108,8 @@ def read_reference(
         raise SpksegError(f"{path}: the reference has no turns with a role or a speaker")
     ids = {*recordings, *(span.recording for span in spans)}
     regions = read_uem(uem, id_finder(ids)) if uem else None
-    if regions is not None:
+    if uem and regions is not None:
+        refuse_regions_in_milliseconds(uem, regions, spans)
         if not _in_regions(spans, regions):
             raise SpksegError(
                 f"{uem}: no turn of {path} lies in its regions; "
