@@ -73,8 +73,8 @@ def arguments(place, **paths):
 def test_every_system_and_the_fusion_know_new_speakers(place):
     result = verify(place)
     for name, scores in result.systems.items():
-        assert measure(scores, result.is_target).eer < 0.1, name
-    assert measure(result.scores, result.is_target).cllr < 0.35
+        assert measure(scores, result.is_target).eer < 0.02, name
+    assert measure(result.scores, result.is_target).cllr < 0.08
     assert len(load_model(place / "model").common.feature_map.channels) == 4
 
 
@@ -157,6 +157,20 @@ def test_tnorm_is_the_standard_score_among_the_rules_cohort(place, rule):
     assert found == pytest.approx(expected, abs=1e-4)
 
 
+def test_nap_shrinks_channels_more_than_speakers(place):
+    model, random, sides = load_model(place / "model"), np.random.default_rng(0), []
+    for side in (model.side("", speak(speaker, 0)) for speaker in NEW):
+        for channel in random.normal(0, 5 / np.arange(1, 26), (2, 25)):
+            sides.append(replace(side, streams={"full_band": side.streams["full_band"] + channel}))
+    nap = model.recognisers["nap"]
+    raw = np.stack([nap.supervector([nap.features(side)]) for side in sides])
+    before, after = (
+        np.linalg.norm(x[::2] - x[1::2]) / np.linalg.norm(x[:-2] - x[2:])
+        for x in (raw, nap.vectors([[side] for side in sides]))
+    )
+    assert after < 0.92 * before
+
+
 def test_switching_makes_the_test_the_model(place):
     model, result = load_model(place / "model").only("mfcc"), verify(place, switch=True)
     paths = [place / f"enroll/s20-0-{k}.wav" for k in (0, 1)] + [place / "test/s22-1-2.wav"]
@@ -181,6 +195,11 @@ def test_a_summed_test_takes_the_score_of_its_best_part(place, tmp_path):
     scores = verify(place, summed="test", splitter=halves, **options).scores
     assert sorted(scores.argsort()[-2:]) == [0, 2]
     assert (scores > verify(place, **options).scores)[[0, 2]].all()
+    each = [
+        verify(place, summed="test", splitter=lambda *call, k=k: [halves(*call)[k]], **options)
+        for k in (0, 1)
+    ]
+    assert scores == pytest.approx(np.maximum(each[0].scores, each[1].scores), abs=1e-3)
 
 
 def test_two_sides_of_a_call_are_mixed_only_if_it_is_summed(place, tmp_path):
@@ -202,13 +221,33 @@ def test_all_unknown_unreadable_or_speechless_utterances_are_named(place, tmp_pa
     write_table(tmp_path / "wav.scp", {name: tmp_path / name for name in names})
     for rows, message in [
         (["s20 what", "who tiny"], r"trials:1: no utterance 'what'.*trials:2: no speaker 'who'"),
-        (["s20 gone", "s20 wav.scp"], r"cannot be read \(2\).*gone.*wav.scp"),
-        (["s20 quiet", "s20 tiny", "s20 hiss"], r"without speech \(3\).*hiss.*quiet.*tiny"),
+        (["s20 gone", "s20 wav.scp"], r"cannot be used \(2\).*gone.*wav.scp"),
+        (["s20 quiet", "s20 tiny", "s20 hiss"], r"\(3\).*hiss: no speech.*quiet.*tiny"),
     ]:
         write_lines(tmp_path / "trials", rows)
         with pytest.raises(SpksegError, match=f"(?s){message}"):
             verify(place, test=tmp_path, trials=tmp_path / "trials", out=tmp_path / "scores")
     assert not (tmp_path / "scores").exists()
+
+
+def test_a_bad_utterance_costs_only_its_own_trials(place, tmp_path):
+    whole, paths = verify(place), {name: tmp_path / name for name in ("enroll", "test")}
+    write_wav(tmp_path / "quiet.wav", np.zeros(16000), 8000)
+    for part, name, other in ("enroll", "s21-0-1", "gone"), ("test", "s20-1-2", "quiet"):
+        scp = shutil.copytree(place / part, paths[part]) / "wav.scp"
+        scp.write_text(scp.read_text().replace(f"{place}/{part}/{name}", f"{tmp_path}/{other}"))
+    kept = np.array([model != "s21" and test != "s20-1-2" for model, test in whole.pairs])
+    part = verify(place, **paths)
+    assert list(part.failed) == ["s21-0-1", "s20-1-2"]
+    assert part.scores == pytest.approx(whole.scores[kept], abs=1e-3)
+    assert (part.is_target == whole.is_target[kept]).all()
+    words = arguments(place, **paths, out=tmp_path / "scores")
+    done = run(ROOT / "steps/score_trials.py", "--nj", 2, *words, status=1)
+    assert "utterance s21-0-1 failed" in done.stderr
+    assert list(read_scores(tmp_path / "scores")) == part.pairs
+    assert scores_for(part.pairs, tmp_path / "scores") == pytest.approx(part.scores, abs=1e-3)
+    with pytest.raises(SpksegError, match=r"cannot be read \(1\)"):
+        train(place, tmp_path / "model", paths["enroll"])
 
 
 def test_changed_audio_is_not_scored_from_stored_features(place, tmp_path):
@@ -342,6 +381,7 @@ def test_the_background_is_balanced_for_gender_and_channel():
 
 def test_the_cohort_has_one_session_a_speaker_up_to_the_limit_of_a_gender():
     sides = [labelled(f"{g}{k}", s, 9, g) for g in "fm" for k in range(5) for s in "ab"]
+    sides += [labelled(f"f{k}", "brief", 2, "f") for k in range(5)]
     chosen = choose_cohort([*sides, labelled("long", "a", 99)], CohortConfig(models=3))
     assert sorted(session[0].gender for session in chosen) == [*"fffmmm"]
     assert len({session[0].speaker for session in chosen}) == 6

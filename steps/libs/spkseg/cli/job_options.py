@@ -40,9 +40,9 @@ def jobs_from(args: argparse.Namespace) -> AbstractContextManager[Jobs]:
     return nullcontext(Jobs(args.work or Path(f"{args.out.resolve()}.work"), count, cmd))
 
 
-def run_as_step(description: str | None, command: ModuleType) -> None:
+def run_as_step(description: str | None, command: ModuleType) -> int:
     """A `spkseg` command with `--nj` and `--cmd`."""
     parser = Parser(description)
     add_job_arguments(parser)
     command.add_arguments(parser)
-    command.execute(parser.parse_args())
+    return int(command.execute(parser.parse_args()) or 0)

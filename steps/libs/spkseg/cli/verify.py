@@ -32,7 +32,7 @@ def add_arguments(parser: Parser) -> None:
     parser.add_options(VerifyConfig(), "systems")
 
 
-def execute(args: argparse.Namespace) -> None:
+def execute(args: argparse.Namespace) -> int:
     settings = given_settings(args)
     inputs = Inputs(args.model, args.enroll, args.test, args.trials)
     with jobs_from(args) as jobs:
@@ -47,3 +47,4 @@ def execute(args: argparse.Namespace) -> None:
         if result.threshold is not None:
             summary += f", actual DCF {found.actual_dcf:.3f}, Cllr {found.cllr:.3f}"
         print(summary)
+    return int(bool(result.failed))

@@ -30,9 +30,17 @@ NAMED_FAULTS = 20
 
 
 def stored_streams(
-    data: DataDir, config: BackgroundConfig, jobs: Jobs, summed: bool, one_signal: bool
+    data: DataDir,
+    config: BackgroundConfig,
+    jobs: Jobs,
+    summed: bool,
+    one_signal: bool,
+    failed: dict[str, str],
 ) -> dict[str, dict[str, Line]]:
-    """Where each stream of each utterance is. What the store lacks is computed first."""
+    """Where each stream of each utterance is. What the store lacks is computed first.
+
+    `failed` gets the cause for each recording that cannot be read.
+    """
     store, identify = (jobs.folder / "features").absolute(), cache(_identity)
     settings = {
         stream: repr(end) + " of a mix" * (not one_signal)
@@ -57,10 +65,10 @@ def stored_streams(
     if wanted:
         task = {"store": str(store), "values": values_of(config), "wanted": wanted}
         with jobs.run("make_features", make_features, len(wanted), **task) as shares:
-            failed = [line.text for s in shares for line in read_table(s / "failed").values()]
-        refuse_all("recordings cannot be read", failed)
+            failed |= {k: line.text for s in shares for k, line in read_table(s / "failed").items()}
         index = _read_index(store)
-    return {name: {stream: index[key] for stream, key in keys[name].items()} for name in keys}
+    read = (name for name in keys if data.utterances[name].recording not in failed)
+    return {name: {stream: index[key] for stream, key in keys[name].items()} for name in read}
 
 
 def refuse_all(what: str, faults: Sequence[str]) -> None:

@@ -10,7 +10,7 @@ from spkseg.io.kaldi.datadir import DataDir
 from spkseg.io.store.text import Line, read_table
 from spkseg.jobs.tasks import Jobs
 from spkseg.kernels.threads import parallel_map
-from spkseg.pipeline.verify.feature_store import stored_streams
+from spkseg.pipeline.verify.feature_store import refuse_all, stored_streams
 from spkseg.pipeline.verify.transcripts import annotate
 from spkseg.progress import progress
 from spkseg.verification.background import BackgroundConfig
@@ -27,12 +27,19 @@ def load_sides(
     names: Collection[str] | None = None,
     summed: bool = False,
     one_signal: bool = True,
+    failed: dict[str, str] | None = None,
 ) -> dict[str, Side]:
-    """All utterances of `data`, which was read from `folder`, or those in `names`. Not prepared."""
+    """All utterances of `data`, which was read from `folder`, or those in `names`. Not prepared.
+
+    Unreadable recordings are an error, unless there is a `failed` to take their causes.
+    """
     part, systems = data if names is None else data.subset(names), system_names(config.systems)
     vectors = _table_for(folder / "xvector.scp", part) if "xvector" in systems else {}
     sessions = _table_for(folder / "utt2session", part) if (folder / "utt2session").exists() else {}
-    streams, sides = stored_streams(part, config, jobs, summed, one_signal), {}
+    causes = {} if failed is None else failed
+    streams, sides = stored_streams(part, config, jobs, summed, one_signal, causes), {}
+    if failed is None:
+        refuse_all("recordings cannot be read", list(causes.values()))
 
     def label(table: str, key: str) -> str:
         return data.tables.get(table, {}).get(key, "")

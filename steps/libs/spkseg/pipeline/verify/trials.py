@@ -1,8 +1,10 @@
 """`spkseg.verify`: enrol speakers and score trials."""
 
+import logging
 from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import compress
 from pathlib import Path
 from typing import NamedTuple, Unpack
 
@@ -35,6 +37,8 @@ from spkseg.verification.common import CommonModels
 from spkseg.verification.side import Side
 from spkseg.verification.summed import SummedConfig, find_target, split_call
 from spkseg.verification.tnorm import LEAST_MODELS, RULES
+
+log = logging.getLogger(__name__)
 
 Splitter = Callable[[CommonModels, Side], list[Side]]
 
@@ -74,6 +78,7 @@ class TrialScores(NamedTuple):
     """In the order of the trials. `threshold` is None if the scores are not calibrated.
 
     `mixed_calls` counts, for a model enrolled from summed calls, those judged mixed-gender.
+    `failed` has the cause for each unreadable or speechless utterance, whose trials are left out.
     """
 
     pairs: list[Pair]
@@ -82,6 +87,7 @@ class TrialScores(NamedTuple):
     is_target: np.ndarray | None
     threshold: float | None
     mixed_calls: dict[str, int]
+    failed: dict[str, str]
 
 
 @one_blas_thread()
@@ -126,23 +132,29 @@ def verify_files(
     if out and out.resolve() in map(Path.resolve, outputs):
         raise SpksegError(f"{out}: --system-scores writes this file; choose another --out")
     require_replaceable([*outputs, *filter(None, [out])], [inputs.trials])
-    speakers, tests = _load_sides(inputs, trials, model, config, jobs)
+    speakers, tests, failed = _load_sides(inputs, trials, model, config, jobs)
+    kept = np.array([speaker in speakers and test in tests for speaker, test in trials.pairs])
+    if not kept.any():
+        refuse_all("utterances cannot be used", [f"{name}: {failed[name]}" for name in failed])
+    for name, cause in failed.items():
+        log.error("utterance %s failed, so its trials are left out: %s", name, cause)
+    pairs = list(compress(trials.pairs, kept))
     if jobs.cmd:
-        columns, mixed_calls = _score_in_jobs(inputs, trials.pairs, config, jobs)
+        columns, mixed_calls = _score_in_jobs(inputs, pairs, kept, config, jobs)
     else:
-        columns, mixed_calls = _score(model, speakers, tests, trials.pairs, config, splitter)
+        columns, mixed_calls = _score(model, speakers, tests, pairs, config, splitter)
     systems = dict(zip(model.recognisers, columns.T[1:], strict=True))
     if system_scores:
         with owned_files(system_scores) as staging:
             for name, column in systems.items():
-                write_scores(staging / name, trials.pairs, column)
+                write_scores(staging / name, pairs, column)
             if MIXED_CALLS in names:
                 write_table(staging / MIXED_CALLS, mixed_calls)
     if out:
         with owned_file(out) as staged:
-            write_scores(staged, trials.pairs, columns[:, 0])
-    fused = columns[:, 0]
-    return TrialScores(trials.pairs, fused, systems, trials.is_target, model.threshold, mixed_calls)
+            write_scores(staged, pairs, columns[:, 0])
+    fused, is_target = columns[:, 0], None if trials.is_target is None else trials.is_target[kept]
+    return TrialScores(pairs, fused, systems, is_target, model.threshold, mixed_calls, failed)
 
 
 def _refuse_unused(
@@ -174,8 +186,8 @@ def _load(folder: Path, config: VerifyConfig) -> Background:
 
 def _load_sides(
     inputs: Inputs, trials: Trials, model: Background, config: VerifyConfig, jobs: Jobs
-) -> tuple[dict[str, list[Side]], dict[str, Side]]:
-    """The prepared sides of each speaker, and each test. Whatever cannot be scored is refused."""
+) -> tuple[dict[str, list[Side]], dict[str, Side], dict[str, str]]:
+    """The prepared sides of each speaker, each test, and why any utterance cannot be used."""
     enroll, test = read_data_dir(inputs.enroll), read_data_dir(inputs.test)
     model_id, test_id = speller(enroll.spk2utt), speller(test.utterances)
     missing: dict[str, str] = {}
@@ -187,18 +199,20 @@ def _load_sides(
     refuse_all("unknown ids", [f"{place}: {fault}" for fault, place in missing.items()])
     models, tested = (sorted(set(names)) for names in zip(*trials.pairs, strict=True))
     enrolled = [name for speaker in models for name in enroll.spk2utt[model_id(speaker)]]
-    found, silent = [], []
+    found, failed = [], {}
     for part, data, names in ("enroll", enroll, enrolled), ("test", test, [*map(test_id, tested)]):
         folder = getattr(inputs, part)
         summed = config.is_summed(part)
-        sides = load_sides(folder, data, model.config, jobs, names, summed, one_signal=not summed)
+        unread: dict[str, str] = {}
+        sides = load_sides(folder, data, model.config, jobs, names, summed, not summed, unread)
         # Hangover would join the turns of a summed call.
         common = model.common.without_hangover() if config.is_summed(part) else model.common
-        found.append(prepared(common, sides))
-        silent += [f"{folder}: {name}" for name, side in found[-1].items() if not side.frames]
-    refuse_all("utterances without speech", silent)
-    speakers = {name: [found[0][u] for u in enroll.spk2utt[model_id(name)]] for name in models}
-    return speakers, {name: found[1][test_id(name)] for name in tested}
+        found.append({name: side for name, side in prepared(common, sides).items() if side.frames})
+        for name in sorted(set(names) - found[-1].keys()):
+            failed[name] = unread.get(data.utterances[name].recording, f"no speech in {folder}")
+    own = {name: enroll.spk2utt[model_id(name)] for name in models}
+    speakers = {s: [found[0][u] for u in own[s]] for s in own if found[0].keys() >= set(own[s])}
+    return speakers, {t: found[1][test_id(t)] for t in tested if test_id(t) in found[1]}, failed
 
 
 def _score(
@@ -256,14 +270,13 @@ def _divided_names(pairs: Sequence[Pair], config: VerifyConfig) -> list[str]:
 
 
 def _score_in_jobs(
-    inputs: Inputs, pairs: Sequence[Pair], config: VerifyConfig, jobs: Jobs
+    inputs: Inputs, pairs: Sequence[Pair], kept: np.ndarray, config: VerifyConfig, jobs: Jobs
 ) -> tuple[np.ndarray, dict[str, int]]:
     paths = [str(path.absolute()) for path in (*inputs, jobs.folder)]
     items, rows, columns = len(set(_divided_names(pairs, config))), [], []
     mixed_calls: dict[str, int] = {}
-    with jobs.run(
-        "score_share", score_share, items, paths=paths, values=values_of(config)
-    ) as shares:
+    task = {"paths": paths, "values": values_of(config), "left_out": np.flatnonzero(~kept).tolist()}
+    with jobs.run("score_share", score_share, items, **task) as shares:
         for share in shares:
             with np.load(share / "scores.npz") as stored:
                 rows.append(stored["rows"])
@@ -272,14 +285,17 @@ def _score_in_jobs(
     return np.concatenate(columns)[np.argsort(np.concatenate(rows))], mixed_calls
 
 
-def score_share(share: Share, paths: list[str], values: Mapping[str, object]) -> None:
+def score_share(
+    share: Share, paths: list[str], values: Mapping[str, object], left_out: list[int]
+) -> None:
     inputs, jobs = Inputs(*map(Path, paths[:-1])), Jobs(Path(paths[-1]))
     config = configure(VerifyConfig(), settings_from(values, "the task"))
     model, trials = _load(inputs.model, config), read_trials(inputs.trials)
-    numbers = np.unique(_divided_names(trials.pairs, config), return_inverse=True)[1]
-    rows = np.flatnonzero(np.isin(numbers, share.of(range(numbers.max() + 1))))
+    rows = np.delete(np.arange(len(trials.pairs)), left_out)
+    _, numbers = np.unique(np.take(_divided_names(trials.pairs, config), rows), return_inverse=True)
+    rows = rows[np.isin(numbers, share.of(range(numbers.max() + 1)))]
     own = Trials([trials.pairs[k] for k in rows], [trials.lines[k] for k in rows], None)
-    speakers, tests = _load_sides(inputs, own, model, config, jobs)
+    speakers, tests, _ = _load_sides(inputs, own, model, config, jobs)
     columns, mixed = _score(model, speakers, tests, own.pairs, config)
     models, counts = np.array(list(mixed), str), np.array(list(mixed.values()), int)
     np.savez(share.out / "scores.npz", rows=rows, columns=columns, models=models, mixed=counts)
