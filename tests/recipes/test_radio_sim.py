@@ -212,7 +212,7 @@ def test_the_truth_matches_the_audio_and_stays_out_of_data(corpus):
             inside = audio[round(start * RATE) : round(end * RATE)]
             assert decibels(inside) > channel.LEVEL_DB - 20
             inside[:] = 0
-        assert decibels(audio) < channel.SQUELCHED_DB + 1
+        assert decibels(audio) < channel.LEVEL_DB - 49
 
 
 def test_a_seed_fixes_the_bytes_and_stale_output_is_made_again(corpus, tmp_path):

@@ -1,5 +1,7 @@
 """The slides' features and speech detector."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.fft import dct
@@ -10,6 +12,7 @@ from spkseg.features.telephone import NARROW, TELEPHONE
 from spkseg.features.trajectories import add_deltas, rasta
 from spkseg.io.audio.reading import read_audio
 from spkseg.io.labels.rttm import read_rttm
+from spkseg.segmentation.energy import runs_of
 from spkseg.segmentation.hmm_speech import (
     SpeechHmmConfig,
     bootstrap_speech,
@@ -66,8 +69,15 @@ def test_the_detector_learns_from_labels_or_from_energy():
     truth = frames_of([span[1:3] for span in read_rttm(DEMO / "demo.rttm")], len(cepstra))
     half, config = len(cepstra) // 2, SpeechHmmConfig(mixtures=8)
     hmm = train_speech_hmm([(cepstra[:half], truth[:half].astype(np.int8))], half, config)
-    assert (hmm.detect(cepstra[half:]) == truth[half:]).mean() > 0.95
-    assert (frames_of(bootstrap_speech(cepstra, config), len(cepstra)) == truth).mean() > 0.9
+    assert (hmm.detect(cepstra[half:]) == truth[half:]).mean() > 0.985
+    quieter = cepstra - 9 * np.eye(1, cepstra.shape[1])
+    assert (hmm.decode(quieter) == hmm.decode(cepstra)).all()
+    assert (
+        len(runs_of(replace(hmm, config=replace(config, switch_penalty=1e6)).decode(cepstra))) < 2
+    )
+    long = runs_of(replace(hmm, config=replace(config, shortest=3)).detect(cepstra))
+    assert long.tolist() == [[a, b] for a, b in runs_of(hmm.detect(cepstra)) if b - a >= 300]
+    assert (frames_of(bootstrap_speech(cepstra, config), len(cepstra)) == truth).mean() > 0.99
     assert not len(bootstrap_speech(TELEPHONE.compute(np.zeros(80000)), config))
 
 
@@ -76,5 +86,5 @@ def test_the_main_recipe_can_use_the_detector():
     turns = spkseg.diarize(DEMO / "demo.opus", detector="hmm").turns
     count = round(100 * reference[-1].end)
     found, truth = (frames_of([(x.start, x.end) for x in xs], count) for xs in (turns, reference))
-    assert found[truth].mean() > 0.95
-    assert found[~truth].mean() < 0.4
+    assert found[truth].mean() > 0.99
+    assert found[~truth].mean() < 0.25

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from spkseg.errors import SpksegError
-from spkseg.metrics.detection import NIST_COST, error_curve
-from spkseg.verification.fusion import disjoint_splits, fit_perceptron, train_fusion
+from spkseg.metrics.detection import NIST_COST, CostConfig, error_curve
+from spkseg.verification.fusion import FusionConfig, disjoint_splits, fit_perceptron, train_fusion
 
 SEPARATIONS = np.array([2.0, 1.0, 0.0])
 
@@ -76,10 +76,20 @@ def test_held_out_scores_do_not_know_their_own_speakers():
     assert relabelled.held_out[~met] != pytest.approx(fusion.held_out[~met])
 
 
-def test_threshold_gives_minimum_dcf_on_the_joined_splits():
+@pytest.mark.parametrize("cost", [NIST_COST, CostConfig(1, 1, 0.5)])
+def test_threshold_gives_minimum_dcf_on_the_joined_splits(cost):
     models, tests = sparse(2000, 0)
     is_target = models == tests
-    fusion = train_fusion(gaussian_scores(is_target), is_target, models, tests)
+    scores, config = gaussian_scores(is_target), FusionConfig(cost=cost)
+    fusion = train_fusion(scores, is_target, models, tests, config)
+    assert (fusion.perceptron(scores) == fit_perceptron(scores, is_target, config)(scores)).all()
     curve = error_curve(fusion.held_out, is_target)
-    assert curve.dcf_at(fusion.threshold) == curve.min_dcf()
-    assert fusion.threshold == pytest.approx(NIST_COST.bayes_threshold, abs=0.5)
+    assert curve.dcf_at(fusion.threshold, cost) == curve.min_dcf(cost)
+    assert fusion.threshold == pytest.approx(cost.bayes_threshold, abs=0.5)
+
+
+def test_weight_decay_shrinks_the_weights():
+    is_target = np.arange(200) % 2 == 0
+    configs = FusionConfig(), FusionConfig(weight_decay=1e4)
+    free, held = (fit_perceptron(gaussian_scores(is_target), is_target, c) for c in configs)
+    assert 0 < held.weights[0] < free.weights[0] / 10

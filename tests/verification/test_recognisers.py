@@ -5,6 +5,8 @@ from itertools import product
 
 import numpy as np
 import pytest
+from scipy.special import logsumexp, softmax
+from scipy.stats import norm
 
 from spkseg.errors import SpksegError
 from spkseg.models.gmm_training import train_gmm
@@ -192,3 +194,20 @@ def test_each_language_has_its_threshold():
     for wrong in ("eng", "eng:x", "eng:nan", "a:1:2"):
         with pytest.raises(SpksegError, match="language-thresholds"):
             SummedConfig(language_thresholds=wrong)
+
+
+def test_a_score_is_the_mean_log_likelihood_ratio_of_the_map_adapted_model(trained):
+    """Reynolds, Quatieri and Dunn (2000), equations 7 to 14, with every Gaussian scored."""
+    system, sides = background_of("mfcc", trained), trained[1]
+    system = replace(system, config=replace(system.config, top=16, relevance=30.0))
+    ubm, enrolled, test = system.ubm, sides["rms", 0], sides["rms", 1]
+
+    def joint(side, means):
+        densities = norm.logpdf(system.features(side)[:, None], means, np.sqrt(ubm.variances))
+        return np.log(ubm.weights) + densities.sum(axis=2)
+
+    shares = softmax(joint(enrolled, ubm.means), axis=1)
+    means = (shares.T @ system.features(enrolled) + 30 * ubm.means) / (shares.sum(0) + 30)[:, None]
+    ratios = logsumexp(joint(test, means), axis=1) - logsumexp(joint(test, ubm.means), axis=1)
+    found = system.scorer([system.enrol([enrolled])])([test], np.arange(1))
+    assert found[0, 0] == pytest.approx(ratios.mean(), rel=1e-2)
