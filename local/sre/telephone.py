@@ -60,7 +60,8 @@ def coded(samples: np.ndarray, bit_rate: int) -> np.ndarray:
     pcm = np.rint(np.pad(samples, (0, RATE // 10))).clip(-32768, 32767).astype(np.int16)
     frame = av.AudioFrame.from_ndarray(pcm[None], "s16", "mono")
     frame.sample_rate = RATE
-    packets = encoder.encode(frame) + encoder.encode(None)
+    # Bare bytes: a packet's side data gives the delay at 8 kHz, and the decoder runs at 48 kHz.
+    packets = [av.Packet(bytes(packet)) for packet in encoder.encode(frame) + encoder.encode(None)]
     decoder: Any = av.CodecContext.create("libopus", "r")
     decoder.extradata, resampler = (
         encoder.extradata,
