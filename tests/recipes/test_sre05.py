@@ -171,7 +171,7 @@ def test_recipe_on_the_miniature(corpus, tmp_path):
             assert decision == "ft"[float(score) >= threshold]
     scores = read_scores(exp / "scores/1conv4w-1conv4w/mfcc")
     best = {test: model for model, test in sorted(scores, key=scores.get)}
-    assert sum(model[1] == test[1] for test, model in best.items()) >= 5
+    assert sum(model[1] == test[1] for test, model in best.items()) == len(best) == 6
 
     again = *(f"--{name}={value}" for name, value in options.items()), "--stop-stage=1"
     (edited := exp / "data/test/1conv4w/phones.ctm").write_text("my corrections")

@@ -102,6 +102,14 @@ def test_segments_edited_in_another_stage_are_used_or_refused(exp):
     assert [turn[:3] for turn in read_turns(exp / "turns.tsv")] == [("one", 1.5, 4.25)]
 
 
+def test_a_stage_whose_audio_is_gone_leaves_the_earlier_results(audio, exp):
+    before = contents(exp)
+    shutil.rmtree(audio)
+    for stage in 2, 3:
+        run_steps(exp, [], first=stage, last=stage, status=1)
+    assert contents(exp) == before
+
+
 def test_a_late_stage_on_a_folder_of_the_command_says_what_to_do(audio, tmp_path):
     turns = spkseg.diarize(audio, tmp_path / "out", report=False).turns
     said = forked("write_results.py", tmp_path / "out", status=1).stderr

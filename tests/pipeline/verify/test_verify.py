@@ -360,7 +360,7 @@ def test_with_little_data_sizes_shrink_and_the_log_says_so(place, tmp_path, capl
     assert "lowered from 512" in caplog.text
     assert ("will not be calibrated" in caplog.text) == (result.threshold is None) == (speakers < 6)
     assert ("will be optimistic" in caplog.text) == (speakers == 6)
-    assert measure(result.scores, result.is_target).eer < 0.35
+    assert measure(result.scores, result.is_target).eer < 0.15
 
 
 def labelled(speaker, session, seconds, gender="m", channel=""):

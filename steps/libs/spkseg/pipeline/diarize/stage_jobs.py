@@ -61,6 +61,10 @@ class Split(NamedTuple):
 def run_in_jobs(experiment: Experiment, data: DataDir, stage: Stage, jobs: Jobs) -> None:
     experiment.require(stage.previous, data)
     stamp, split = experiment.stamp(stage, data), SPLITS[stage]
+    if stage in (SEGMENT, MFCC) and not experiment.config.input.given_feats:
+        sources = data.recordings.values()  # on a disk that is not mounted, keep the old results
+        if not any(source.is_command or Path(source.location).exists() for source in sources):
+            raise SpksegError(f"no audio file exists, such as {min(s.location for s in sources)}")
     experiment.clear(stage)
     path, values = str(experiment.path.absolute()), values_of(experiment.config)
     task = {"step": stage.step, "path": path, "values": values}
