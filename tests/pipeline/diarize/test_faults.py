@@ -109,7 +109,8 @@ def test_a_write_that_fails_halfway_names_the_file(exp):
 
 
 def test_one_killed_job_fails_the_recipe_and_shows_its_log(tower, audio, tmp_path):
-    killer = f"[ ! -e {tmp_path}/doomed ] || {{ kill -9 $PPID; exit; }}; cat {audio}/two.wav"
+    spared = f"[ ! -e {tmp_path}/doomed ] || [ ! -e {tmp_path}/exp/data ]"  # stage 1 runs it too
+    killer = f"{spared} || {{ kill -9 $PPID; exit; }}; cat {audio}/two.wav"
     (tmp_path / "data").mkdir()
     (tmp_path / "data/wav.scp").write_text(f"one {audio}/one.wav\ntwo {killer} |\n")
     (tmp_path / "doomed").mkdir()
