@@ -29,6 +29,7 @@ setup(
         "tabulate>=0.9",
         "threadpoolctl>=3.5",
         "tqdm>=4.66",
+        "xxhash>=3.4",
     ],
     extras_require={
         "asr": ["pocketsphinx>=5"],

@@ -5,12 +5,15 @@ written as a whole, and under `added` those that were put beside a user's.
 """
 
 import fcntl
+import hashlib
 import json
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
+
+import xxhash
 
 from spkseg.errors import SpksegError
 from spkseg.io.store.atomic import atomic_directory, scratch_directory
@@ -19,6 +22,7 @@ from spkseg.io.store.text import read_text, write_lines
 
 MANIFEST_NAME = ".spkseg-files"
 MANIFEST_VERSION = 1
+XXH3 = "xxh3:"
 
 
 @contextmanager
@@ -35,7 +39,7 @@ def owned_files(folder: Path) -> Iterator[Path]:
             raise
         names = sorted(_files_in(staging), key=lambda name: name == STAMP_NAME)
         remove_owned([folder / name for name in names])
-        record({folder / name: file_digest(staging / name) for name in names})
+        record({folder / name: checksum(staging / name) for name in names})
         for name in names:
             (staging / name).replace(folder / name)
 
@@ -86,7 +90,13 @@ def remove_owned(paths: Iterable[Path]) -> None:
 def is_edited(path: Path) -> bool:
     """Whether a file that `owned_files` wrote has changed since."""
     recorded = _read_manifest(path.parent)[1].get(path.name)
-    return recorded is not None and path.is_file() and file_digest(path) != recorded
+    return recorded is not None and path.is_file() and checksum(path) != recorded
+
+
+def checksum(path: Path) -> str:
+    """For `added`, which lists archives of features: SHA-256 would add a fifth to their time."""
+    with path.open("rb") as file:
+        return XXH3 + hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()  # type: ignore[arg-type]
 
 
 def record(digests: Mapping[Path, str]) -> None:
@@ -138,6 +148,7 @@ def _require_all_ours(folder: Path) -> None:
 
 
 def _require_digest(path: Path, recorded: str | None) -> None:
-    if not recorded or not path.is_file() or file_digest(path) != recorded:
+    digest_of = checksum if recorded and recorded.startswith(XXH3) else file_digest
+    if not recorded or not path.is_file() or digest_of(path) != recorded:
         how = "was changed after spkseg wrote it" if recorded else "is not spkseg's"
         raise SpksegError(f"{path} {how}, and would be lost; move it, or choose another output")

@@ -9,8 +9,8 @@ from pathlib import Path
 from spkseg.errors import SpksegError
 from spkseg.io.labels.rttm import read_rttm
 from spkseg.io.labels.turn_table import read_turns
-from spkseg.io.store.owned import record
-from spkseg.io.store.stamp import STAMP_NAME, file_digest
+from spkseg.io.store.owned import checksum, record
+from spkseg.io.store.stamp import STAMP_NAME
 from spkseg.io.store.text import read_table
 from spkseg.pipeline.diarize.stages import INPUT, SEGMENT, Stage
 from spkseg.pipeline.runs.folder import TURNS, note_export
@@ -31,7 +31,7 @@ def adopt_version_1(folder: Path, files: Mapping[Stage, list[Path]]) -> None:
         copy.parent.mkdir(parents=True, exist_ok=True)
         shutil.copy2(file, copy)
     edited = {*_edited_results(folder), *_edited_segments(folder)}
-    record({file: EDITED if file in edited else file_digest(file) for file in ours})
+    record({file: EDITED if file in edited else checksum(file) for file in ours})
     if (folder / TURNS).exists():
         for export in (*folder.glob("export/*"), *folder.glob("names"), *folder.glob("links")):
             note_export(folder, export)
