@@ -39,11 +39,12 @@ def compare(scratch: Path, quick: bool) -> Iterator[Row]:
         yield from _interfaces(size, audio, scratch / "exp", repeats)
         yield from _scorers(size, reference, scratch / "exp/speakers.rttm")
 
-    count = 100 if quick else 10_000
+    count, random = 100 if quick else 10_000, np.random.default_rng(0)
     for number in range(count):
         _, start, end, _ = turns[number % len(turns)]
         clip = samples[max(0, int((start - 0.1) * RATE)) : int((end + 0.1) * RATE)]
-        write_wav(scratch / f"clips/{number:05d}.wav", clip, RATE)
+        noisy = random.normal(clip, 10)  # exact copies would be left out of the pool
+        write_wav(scratch / f"clips/{number:05d}.wav", noisy, RATE)
     yield from _interfaces(f"{count:,} clips, pooled", scratch / "clips", scratch / "exp", 1, True)
 
 

@@ -187,7 +187,7 @@ def test_a_missing_torchaudio_is_explained(tower, tmp_path):
 
 def test_many_files_start_no_process_each(tower, tmp_path):
     for number in range(100):
-        write_wav(tmp_path / f"audio/{number}.wav", tower.samples[:60_000], 8000)
+        write_wav(tmp_path / f"audio/{number}.wav", tower.samples[: 60_000 + number], 8000)
 
     def note_starts():
         starts = ("subprocess.Popen", "os.system", "os.posix_spawn", "os.fork")

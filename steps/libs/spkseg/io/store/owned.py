@@ -96,7 +96,7 @@ def is_edited(path: Path) -> bool:
 def checksum(path: Path) -> str:
     """For `added`, which lists archives of features: SHA-256 would add a fifth to their time."""
     with path.open("rb") as file:
-        return XXH3 + hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()  # type: ignore[arg-type]
+        return XXH3 + hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()
 
 
 def record(digests: Mapping[Path, str]) -> None:
