@@ -17,6 +17,7 @@ QUICK = "--report=false"
 MINE = [
     *("data/train/text", "data/notes", "mfcc/raw_mfcc.1.ark", "segmented/old/segments", "jobs/1"),
     *("scoring/wer", "report_audio/mine.js", "log/segment.notes.log", ".my.partial"),
+    *("data/text", "data/spk2gender", "data/reco2file_and_channel"),
 ]
 
 
@@ -44,6 +45,7 @@ def test_a_users_files_outlast_every_kind_of_run(audio, exp, tmp_path):
     assert (exp / "turns.tsv").exists()
     run_steps(exp, ["--audio", audio], QUICK)
     spkseg.diarize(audio, exp, reference=tmp_path / "one.rttm")
+    assert not spkseg.export(exp, "clips").failed
     assert [(exp / name).read_text() for name in MINE] == MINE
 
 
@@ -100,6 +102,14 @@ def test_segments_edited_in_another_stage_are_used_or_refused(exp):
     assert [turn[:3] for turn in read_turns(exp / "turns.tsv")] == [("one", 1.5, 4.25)]
 
 
+def test_a_stage_whose_audio_is_gone_leaves_the_earlier_results(audio, exp):
+    before = contents(exp)
+    shutil.rmtree(audio)
+    for stage in 2, 3:
+        run_steps(exp, [], first=stage, last=stage, status=1)
+    assert contents(exp) == before
+
+
 def test_a_late_stage_on_a_folder_of_the_command_says_what_to_do(audio, tmp_path):
     turns = spkseg.diarize(audio, tmp_path / "out", report=False).turns
     said = forked("write_results.py", tmp_path / "out", status=1).stderr
@@ -129,8 +139,15 @@ def test_exports_are_called_stale_once_the_turns_change(audio, exp, tmp_path, ca
     folders = [spkseg.export(exp, "audacity", out).folder for out in (None, tmp_path / "labels")]
     spkseg.diarize(audio, exp, report=False)
     assert "stale" not in caplog.text
+    shutil.rmtree(spkseg.export(exp, "textgrid").folder)
     spkseg.diarize(audio / "one.wav", exp, report=False)
     assert all(f"{folder} is stale" in caplog.text for folder in folders)
+    assert "textgrid" not in caplog.text
+
+
+def test_a_run_does_not_replace_its_own_reference(audio, exp):
+    with pytest.raises(SpksegError, match="this input would be replaced"):
+        spkseg.diarize(audio, exp, reference=exp / "roles.rttm")
 
 
 def test_other_commands_keep_a_users_tables_too(exp, tmp_path):

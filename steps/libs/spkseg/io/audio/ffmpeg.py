@@ -55,7 +55,7 @@ def open_with_ffmpeg(file: Extent, wav: WavLayout | None) -> Iterator[OpenAudio]
                 raise ValueError
             first = codecs[0]
             steady_rate = first.bit_rate if (first.bit_rate or 1) % 8000 == 0 else 0
-            encoding = f"{container.format.name} {first.name} {steady_rate}"
+            encoding = f"{container.format.name} {first.name} {steady_rate} {[*container.metadata]}"
             blocks = partial(_blocks, container, file, wav)
             seconds = (container.duration or 0) / av.time_base or file.size / LEAST_BYTE_RATE
             tracks = tuple(codec.channels for codec in codecs)

@@ -24,7 +24,7 @@ SEGMENTATION_RATE = 8000
 
 @dataclass(frozen=True)
 class InputConfig:
-    channel: int = option(0, "channel to read, from 1; 0 mixes all", low=0)
+    channel: int = option(0, "channel to read, from 1; 0 reads each distinct signal", low=0)
     pool: str = option(
         "auto",
         "label the files together; auto does so for short ones",
