@@ -15,7 +15,7 @@ RUNS, RUN_BYTES = 256, 1200
 # Bytes read wrongly are loud, and far less predictable than when they are read rightly.
 LOUD_BYTE, FEWEST_LOUD = 64, 100
 SURE_CORRELATION, LEAST_GAIN = 0.5, 0.25
-QUIETER = 0.9  # a fully clipped signal is as loud however it is read
+FEWEST_VALUES = 16  # noise has all 256, and a clipped or synthetic signal a few
 
 
 def is_pcm(codec: str) -> bool:
@@ -64,10 +64,10 @@ def is_byte_swapped(samples: Extent, coding: str, channels: int) -> bool:
         return False
     runs, signed = runs[loud > 0], signed[loud > 0]
     stated, deviation = _predictability(signed, width, top, channels)
-    if stated > SURE_CORRELATION:
+    if stated > SURE_CORRELATION or len(np.unique(signed[:, top::width])) < FEWEST_VALUES:
         return False
     others = {(w, k): _predictability(runs, w, k, channels) for w in (2, 3, 4) for k in range(w)}
-    quieter = {key: score for key, (score, own) in others.items() if own < QUIETER * deviation}
+    quieter = {key: score for key, (score, own) in others.items() if own < deviation}
     if max(quieter.values(), default=0) < stated + LEAST_GAIN:
         return False
     if width == 2 and quieter.get((2, 1 - top), 0) >= stated + LEAST_GAIN:
