@@ -14,6 +14,7 @@ _PUBLIC = {
     "name_voices": "pipeline.runs.voices",
     "score": "pipeline.runs.score",
     "train_background": "pipeline.verify.training",
+    "train_roles": "pipeline.diarize.train_roles",
     "verify": "pipeline.verify.trials",
 }
 
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from spkseg.api import diarize as diarize
     from spkseg.errors import SpksegError as SpksegError
     from spkseg.models.glr import glr_matrix as glr_matrix
+    from spkseg.pipeline.diarize.train_roles import train_roles as train_roles
     from spkseg.pipeline.runs.export import export as export
     from spkseg.pipeline.runs.score import score as score
     from spkseg.pipeline.runs.voices import link_voices as link_voices

@@ -43,6 +43,7 @@ class DiarizeOptions(ScoreOptions, total=False):
     max_speakers: int
     controller_at: str
     llr_curves: str | PathLike[str]
+    role_model: str | PathLike[str]
     resegment: bool
     switch_penalty: float
     clear_switch_penalty: float

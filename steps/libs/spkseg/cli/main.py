@@ -9,6 +9,7 @@ COMMANDS = {
     "diarize": "find who spoke when, and in which role",
     "score": "compare a system's RTTM with a reference",
     "export": "write a run's turns as a data directory, clips or labels",
+    "train-roles": "learn how controllers and pilots sound, from unlabelled audio",
     "train-background": "train the models that verification needs",
     "verify": "score trials of enrolled speakers against test utterances",
     "name": "name known voices in a diarized run",

@@ -1,14 +1,20 @@
 """A block is the segments of one pool that are clustered at once: their times and statistics."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
+from spkseg.diarization.paper import PAPER_MFCC
 from spkseg.diarization.transmissions import Transmission
 from spkseg.models.gaussian import GaussianStats
 
+# Hum below the voice band and fine spectral detail tell transmitters apart.
+WIDE_MFCC = replace(
+    PAPER_MFCC, frame_length=32.0, num_mel_bins=40, num_ceps=40, low_freq=60.0, high_freq=3800.0
+)
 # A speaker's many frames support a larger covariance than a segment's.
 SPEAKER_CEPSTRA = 30
 # A pilot stays on frequency for about this long, but may return at any time.
@@ -38,6 +44,14 @@ def gaps_between(segments: Sequence[Transmission]) -> np.ndarray:
     """In seconds, and NaN from one recording to the next."""
     pairs = pairwise(segments)
     return np.array([b.start - a.end if a.recording == b.recording else np.nan for a, b in pairs])
+
+
+def places_among(old: Sequence[Transmission], new: Sequence[Transmission]) -> np.ndarray:
+    """For each new segment, the index of an old one with the same times, or -1."""
+    if new is old:  # given segments may share their times
+        return np.arange(len(old))
+    places = {segment[:3]: place for place, segment in enumerate(old)}
+    return np.array([places.get(segment[:3], -1) for segment in new])
 
 
 def presence(heard: np.ndarray, asked: np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from spkseg.diarization.block import places_among
 from spkseg.diarization.transmissions import Transmission
 from spkseg.models.gaussian import GaussianStats
 from spkseg.models.glr import KINDS, pairwise_glr
@@ -30,6 +31,20 @@ def segment_stats(transmissions: Sequence[Transmission], config: DistanceConfig)
         for t in transmissions
     )
     return GaussianStats.of(frames, len(columns)).regularised().shrunk(config.prior_frames)
+
+
+def updated_distances(
+    old: Sequence[Transmission],
+    distances: np.ndarray,
+    new: Sequence[Transmission],
+    config: DistanceConfig,
+) -> np.ndarray:
+    """The matrix of the `new` segments. Pairs that are among the `old` keep their distances."""
+    place = places_among(old, new)
+    order, kept = np.argsort(place < 0, kind="stable"), place[place >= 0]
+    stats, back = segment_stats(new, config)[order], order.argsort()
+    matrix = pairwise_glr(stats, config.distance, distances[np.ix_(kept, kept)])
+    return matrix[np.ix_(back, back)].astype(np.float32)
 
 
 def distance_matrix(stats: GaussianStats, kind: str) -> np.ndarray:

@@ -6,7 +6,7 @@ import numpy as np
 
 from spkseg.diarization.block import voice_stats
 from spkseg.diarization.clustering import merge_clusters
-from spkseg.diarization.system import SystemConfig
+from spkseg.diarization.config import SystemConfig
 from spkseg.diarization.transmissions import Labelling
 from spkseg.models.gaussian import GaussianStats
 

@@ -2,85 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
-from spkseg.diarization.block import Timing, cepstra_of, presence
-from spkseg.diarization.roles import voice_odds
-from spkseg.diarization.space import SpeakerSpace
+from spkseg.diarization.block import Timing, cepstra_of, places_among, presence
+from spkseg.diarization.enrolment import Query, Speakers
+from spkseg.diarization.role_hmm import RoleHmm
+from spkseg.diarization.role_model import Ratings, RoleModel, rate
 from spkseg.diarization.speakers import FEWEST_TURNS, cluster_speakers, same_speaker_prior
 from spkseg.diarization.transmissions import Labelling, Transmission
-from spkseg.diarization.turn_taking import Transitions, forward_backward, gap_kinds, sigmoid
+from spkseg.diarization.turn_taking import gap_kinds
 from spkseg.diarization.vectors import SegmentVectors, segment_vectors
-from spkseg.models.gaussian import sum_by
-
-
-class Query(NamedTuple):
-    """Segments to label, in order of time.
-
-    `fitted` is each one's place in the fitted block, or -1, and `presence` is fitted by queried.
-    """
-
-    vectors: SegmentVectors
-    fitted: np.ndarray
-    presence: np.ndarray
-    gap_kinds: np.ndarray
-    log_durations: np.ndarray
-
-
-class Speakers(NamedTuple):
-    """Speakers enrolled in a space: each fitted segment's, and each one's statistics and role."""
-
-    space: SpeakerSpace
-    of_segment: np.ndarray
-    statistics: np.ndarray
-    is_controller: np.ndarray
-
-    @classmethod
-    def enrol(
-        cls, space: SpeakerSpace, segments: SegmentVectors, speaker: np.ndarray, roles: np.ndarray
-    ) -> "Speakers":
-        summed = sum_by(speaker, space.statistics(segments))
-        return cls(space, speaker, summed, np.bincount(speaker, roles) > 0)
-
-    def score(self, query: Query) -> tuple[np.ndarray, np.ndarray]:
-        """Segments by speakers: PLDA scores, and summed presence. No segment counts for itself."""
-        seen = np.flatnonzero(query.fitted >= 0)
-        own = np.where(query.fitted >= 0, self.of_segment[query.fitted], -1)
-        weights = sum_by(self.of_segment, query.presence).T
-        weights[seen, own[seen]] -= query.presence[query.fitted[seen], seen]
-        llr = self.space.llr(self.space.statistics(query.vectors), self.statistics, own)
-        return llr, weights.clip(0)
-
-
-class RoleHmm(NamedTuple):
-    """A two-state HMM whose emissions come from one clustering's speakers.
-
-    `offsets` are log odds from elsewhere: one for each fitted segment, then one for any other.
-    """
-
-    speakers: Speakers
-    transitions: Transitions
-    offsets: np.ndarray
-    duration_weight: float
-    voice_weight: float
-
-    def posterior(self, query: Query) -> np.ndarray:
-        """The probability that each segment is a controller's."""
-        llr, weights = self.speakers.score(query)
-        roles = self.speakers.is_controller
-        turns = np.bincount(roles[self.speakers.of_segment], minlength=2)
-        odds = self.offsets[query.fitted] + self.duration_weight * query.log_durations
-        odds += voice_odds(self.voice_weight * llr, weights, roles, turns)
-        return sigmoid(forward_backward(odds, self.transitions.at(query.gap_kinds)))
 
 
 @dataclass(frozen=True)
 class BlockModel:
     """The result of `fit_block`.
 
-    `role_hmms` are averaged. With none, every segment gets `controller_probability`.
+    `role_hmms` are averaged; there are none if roles are not wanted.
     `speaker_threshold` is -inf where no new speaker may be added.
     """
 
@@ -90,7 +29,8 @@ class BlockModel:
     pair_llr: np.ndarray
     speakers: Speakers
     role_hmms: Sequence[RoleHmm]
-    controller_probability: float
+    role_model: RoleModel | None
+    ratings: Ratings
     speaker_threshold: float
 
 
@@ -100,7 +40,7 @@ def label_segments(model: BlockModel, segments: Sequence[Transmission]) -> Label
     A voice that is not enrolled gets a number above the model's.
     """
     query = _query(model, segments)
-    controller = np.full(len(segments), model.controller_probability)
+    controller = np.zeros(len(segments))
     if model.role_hmms:
         controller = np.mean([hmm.posterior(query) for hmm in model.role_hmms], axis=0)
     speaker, is_new = model.speakers.of_segment[query.fitted], query.fitted < 0
@@ -114,12 +54,7 @@ def label_segments(model: BlockModel, segments: Sequence[Transmission]) -> Label
 
 
 def _query(model: BlockModel, segments: Sequence[Transmission]) -> Query:
-    n = len(model.segments)
-    if segments is model.segments:  # given segments may share their times, so no look-up by time
-        fitted = np.arange(n)
-    else:
-        places = {segment[:3]: place for place, segment in enumerate(model.segments)}
-        fitted = np.array([places.get(segment[:3], -1) for segment in segments])
+    n, fitted = len(model.segments), places_among(model.segments, segments)
     new = [segment for segment, place in zip(segments, fitted, strict=True) if place < 0]
     vectors, noise = model.vectors
     if new:
@@ -134,6 +69,7 @@ def _query(model: BlockModel, segments: Sequence[Transmission]) -> Query:
         presence(timing.clock[:n], timing.clock[rows]),
         gap_kinds(Timing.of(segments).gaps),
         length[rows] - length[:n].mean(),
+        rate(model.role_model, segments, (model.segments, model.ratings)).scores,
     )
 
 

@@ -1,68 +1,217 @@
-"""Who is a controller: whole clusters by a Markov random field, then each segment by PLDA."""
+"""The roles of whole clusters: binary Markov random fields, and Bayesian averaging over them.
+
+There is a field for each hypothesis about the traffic and about how the role model's scores behave
+on this receiver. Each is optimised by iterated conditional modes (ICM; Besag, 1986), and the modes
+are weighted by their evidence. So the role model counts as far as the recording bears it out.
+"""
+
+import math
+from typing import NamedTuple
 
 import numpy as np
 
-from spkseg.diarization.turn_taking import Transitions
+from spkseg.diarization.turn_taking import Transitions, expected_shares
+from spkseg.kernels.jit import kernel
 
+# Rows: the mean score of pilots and of controllers, the deviation of a speaker's own mean, and a
+# prior weight. The first three span what was measured at airports that the model had not heard.
+# In the next three the scores say nothing about roles, and in the last they say the opposite.
+RECEIVERS = np.array(
+    [
+        [-0.70, 0.60, 0.20, 0.600],
+        [-0.45, 0.80, 0.20, 0.080],
+        [-0.85, 0.25, 0.20, 0.150],
+        [0.00, 0.00, 0.35, 0.060],
+        [-0.70, -0.70, 0.35, 0.020],
+        [0.60, 0.60, 0.35, 0.020],
+        [0.60, -0.70, 0.20, 0.005],
+    ]
+)
+NO_ROLE_MODEL = np.array([[0.0, 0.0, 1.0, 1.0]])
+# Of a score about its speaker's mean; and the degrees of freedom of a cluster's, for outliers.
+SCORE_DEVIATION, DEGREES = 0.35, 6
+# Rows: the regularity of turn-taking and a prior weight, for exchanges and for broken-up traffic.
+# Impure clusters hide some alternation, so neither regularity is 1.
+TWO_SIDED = np.array([[0.8, 0.82], [0.3, 0.02]])
+# The prior of hearing only controllers, and of hearing only pilots. Where scores say nothing, badly
+# clustered exchanges look one-sided too, so there it takes more evidence.
+ONE_SIDED, UNSCORED_ONE_SIDED = 0.08, 0.015
 # Log odds of a controller for each e-fold of a cluster's size: a controller talks to everyone.
+# The odds are even at the root of the number of segments.
 SIZE_WEIGHT = 3.0
-# A cluster of this many times the root of the number of segments is as likely either role.
-EVEN_SIZE = 0.7
 # In a short recording too, a pilot may have this many turns, or this share of the busiest talker's.
 PILOT_TURNS, PILOT_SHARE = 10, 1 / 3
+# The same weight and even point for one side alone, by the size of a typical segment's cluster.
+SIDE_WEIGHT, EVEN_SIDE = 5.0, 1.3
+# One talker may as well be a pilot, so size alone gives no more than these log odds.
+SURE_SIDE = 2.5
+# Errors of clusters are correlated, so evidence is tempered by 1 + this times the root of n.
+TEMPERING = 0.1
 # ICM stalls only on large clusters, so it is restarted with each of these few flipped.
 RESTARTS = 8
-# The concentration of each role's Chinese restaurant process: new pilots are commoner.
-NOVELTY = np.array([3.0, 0.5])
-# Keeps exp() finite.
-LARGEST_LLR = 200
 
 
-def cluster_roles(cluster: np.ndarray, log_odds: np.ndarray, gaps: Transitions) -> np.ndarray:
-    """True for the segments of clusters that are large and are answered by the others.
+class Evidence(NamedTuple):
+    """Of each segment, or each gap. `log_odds` holds whatever else is known of the roles.
 
-    A binary Markov random field with a node for each cluster, optimised by iterated conditional
-    modes (ICM; Besag, 1986). `log_odds` is what else is known of each segment.
+    `receivers` is `RECEIVERS` or `NO_ROLE_MODEL`. `one_side_odds` are log odds that are added to
+    the prior of hearing one side only.
     """
-    sizes = np.bincount(cluster)
-    even = max(EVEN_SIZE * np.sqrt(len(cluster)), min(PILOT_TURNS, sizes.max() * PILOT_SHARE))
-    by_size = SIZE_WEIGHT * len(cluster) / (len(cluster) + PILOT_TURNS) * np.log(sizes / even)
-    unary = (by_size + np.bincount(cluster, log_odds + gaps.unary())) / 2
-    pairwise = np.zeros((len(sizes), len(sizes)))
+
+    log_odds: np.ndarray
+    scores: np.ndarray
+    gap_kinds: np.ndarray
+    receivers: np.ndarray
+    turn_taking: bool
+    one_side_odds: float = 0.0
+
+
+class ClusterRoles(NamedTuple):
+    """The likeliest mode: each segment's role, and the probability of the other.
+
+    `score_means` and `regularity` are those of its hypothesis; one side has no regularity.
+    `one_sided` and `uninformed` are the probabilities of one side, and of scores that are no use.
+    """
+
+    is_controller: np.ndarray
+    doubt: np.ndarray
+    score_means: np.ndarray
+    regularity: float | None
+    one_sided: float
+    uninformed: float
+
+
+def cluster_roles(cluster: np.ndarray, evidence: Evidence) -> ClusterRoles:
+    """True for the segments of clusters that are large, score high and are answered by others."""
+    n, sizes, receivers = len(cluster), np.bincount(cluster), evidence.receivers
+    unary = _log_likelihoods(cluster, evidence)
+    size_trust = n / (n + PILOT_TURNS) * (len(sizes) < n)
+    even = max(np.sqrt(n), min(PILOT_TURNS, sizes.max() * PILOT_SHARE))
+    by_size = _log_shares(SIZE_WEIGHT * size_trust * np.log(sizes / even))
+    by_side = SIDE_WEIGHT * size_trust * np.log(sizes @ sizes / n / (EVEN_SIDE * np.sqrt(n)))
+    temperature = 1 + TEMPERING * np.sqrt(n)
+    informed = receivers[:, 1] > receivers[:, 0]
+
+    # Receivers by modes. The first two modes are pilots only and controllers only.
+    sides = np.log(2 * np.where(informed, ONE_SIDED, UNSCORED_ONE_SIDED))[:, None]
+    sides = sides + _log_shares(by_side.clip(-SURE_SIDE, SURE_SIDE))
+    weights = [unary.sum(axis=2) / temperature + sides]
+    modes = [np.broadcast_to([[False], [True]], unary.shape)]
+    regularities: list[float | None] = [None, None]
+    for regularity, prior in TWO_SIDED * [evidence.turn_taking, 1]:
+        found, energy = _two_sided_modes(cluster, unary + by_size, evidence.gap_kinds, regularity)
+        weights.append(energy / temperature + np.log(prior) - evidence.one_side_odds)
+        modes.append(found)
+        regularities += [regularity] * found.shape[1]
+    weight, roles = np.hstack(weights) + np.log(receivers[:, 3:]), np.hstack(modes)
+    weight = np.exp(weight - weight.max())
+    weight /= weight.sum()
+
+    controller = np.einsum("rm,rmk->k", weight, roles)
+    agreement = np.where(roles, controller, 1 - controller)
+    is_typical = agreement @ sizes >= n / 2
+    best = np.unravel_index((weight * is_typical).argmax(), weight.shape)
+    return ClusterRoles(
+        roles[best][cluster],
+        1 - agreement[best][cluster].clip(0, 1),
+        receivers[best[0], :2],
+        regularities[best[1]],
+        weight[:, :2].sum(),
+        weight[~informed].sum(),
+    )
+
+
+def _log_shares(log_odds: np.ndarray) -> np.ndarray:
+    """The log probabilities of a pilot and of a controller."""
+    return -np.logaddexp(0, [log_odds, -log_odds])
+
+
+def _log_likelihoods(cluster: np.ndarray, evidence: Evidence) -> np.ndarray:
+    """Receivers by roles by clusters. A cluster's mean score follows Student's t.
+
+    Its variance never falls below a speaker's own, so no number of turns makes the score decisive.
+    """
+    sizes, receivers = np.bincount(cluster), evidence.receivers[:, :, None]
+    variance = receivers[:, 2:3] ** 2 + SCORE_DEVIATION**2 / sizes
+    squares = (np.bincount(cluster, evidence.scores) / sizes - receivers[:, :2]) ** 2 / variance
+    student = -((DEGREES + 1) * np.log1p(squares / DEGREES) + np.log(variance)) / 2
+    return student + np.outer([-0.5, 0.5], np.bincount(cluster, evidence.log_odds))
+
+
+def _two_sided_modes(
+    cluster: np.ndarray, unary: np.ndarray, kinds: np.ndarray, regularity: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each receiver's modes and their log evidence, counted from roles that ignore the gaps."""
+    shares, count = expected_shares(regularity)[kinds], unary.shape[2]
+    gaps, pairwise = Transitions.of(shares), np.zeros((count, count))
     np.add.at(pairwise, (cluster[:-1], cluster[1:]), gaps.coupling)
-    pairwise += pairwise.T
+    constant = np.log(4 * shares).sum() / 4 + pairwise.trace() + unary.sum(axis=(1, 2)) / 2
     np.fill_diagonal(pairwise, 0)
-
-    def icm(signs: np.ndarray, flipped: int = -1) -> tuple[float, np.ndarray]:
-        """The log probability and the roles, +1 or -1. `flipped` is held until the rest settle."""
-        free = np.arange(len(signs)) != flipped
-        signs = np.where(free, signs, -signs)
-        local = unary + pairwise @ signs
-        for movable in (free, True):
-            while (support := signs * local * movable)[worst := support.argmin()] < -1e-9:
-                signs[worst] *= -1
-                local += 2 * signs[worst] * pairwise[worst]
-        return float(signs @ (unary + local) / 2), signs
-
-    start = np.where(unary > 0, 1.0, -1.0)
-    best = max(icm(start), icm(-start), key=lambda found: found[0])
-    for large in np.argsort(-sizes, kind="stable")[:RESTARTS]:
-        best = max(best, icm(best[1], large), key=lambda found: found[0])
-    return best[1][cluster] > 0
+    field = (unary[:, 1] - unary[:, 0] + np.bincount(cluster, gaps.unary())) / 2
+    largest = np.argsort(-np.bincount(cluster), kind="stable")[:RESTARTS]
+    # The first start follows the field. The others flip the best so far: wholly, or one cluster.
+    flips = np.ones((len(largest) + 3, count))
+    flips[[1, -1]] = flips[2 + np.arange(len(largest)), largest] = -1
+    signs, energy = np.zeros((len(field), *flips.shape)), np.zeros((len(field), len(flips)))
+    _search(field, pairwise + pairwise.T, flips, np.r_[-1, -1, largest, -1], signs, energy)
+    return signs > 0, energy + constant[:, None]
 
 
-def voice_odds(
-    llr: np.ndarray, weights: np.ndarray, is_controller: np.ndarray, turns: np.ndarray
-) -> np.ndarray:
-    """Each segment's log odds of being a controller's, by its voice.
+@kernel
+def _search(
+    fields: np.ndarray,
+    pairwise: np.ndarray,
+    flips: np.ndarray,
+    held: np.ndarray,
+    signs: np.ndarray,
+    energy: np.ndarray,
+) -> None:
+    """Fill in the mode, +1 or -1 for each cluster, and the energy of each field and start.
 
-    Each role is a mixture of its speakers and a new one, as in a distance-dependent Chinese
-    restaurant process (Blei and Frazier, 2011). `llr` and `weights` are segments by speakers;
-    `turns` counts those of pilots and of controllers.
+    A mode that was found before gets no weight.
     """
-    # Outliers are commoner than Gaussians allow, so the ratio falls off only as a power.
-    ratios = np.exp(llr.clip(0, LARGEST_LLR)) / (1 - llr.clip(max=0) / 2) ** 2
-    in_role = np.eye(2)[is_controller.astype(int)]
-    likelihood = ((weights * ratios) @ in_role + NOVELTY) / (weights @ in_role + NOVELTY)
-    pilot, controller = np.log(likelihood * (turns + 1)).T
-    return controller - pilot
+    count = len(pairwise)
+    for f in range(len(fields)):
+        best = 0
+        for start in range(len(flips)):
+            for k in range(count):
+                by_field = 1.0 if fields[f, k] > 0 else -1.0
+                signs[f, start, k] = signs[f, best, k] * flips[start, k] if start else by_field
+            energy[f, start] = _icm(fields[f], pairwise, signs[f, start], held[start])
+            for earlier in range(start):
+                same = 0.0
+                for k in range(count):
+                    same += signs[f, start, k] * signs[f, earlier, k]
+                if same == count:
+                    energy[f, start] = -math.inf
+            if energy[f, start] > energy[f, best]:
+                best = start
+
+
+@kernel
+def _icm(field: np.ndarray, pairwise: np.ndarray, signs: np.ndarray, held: int) -> float:
+    """Flip the cluster that gains most until none does; `held` waits until the rest settle.
+
+    Gives the log probability of the mode together with its neighbours, one flip away.
+    """
+    count, local = len(signs), np.zeros(len(signs))
+    for k in range(count):
+        local[k] = field[k]
+        for other in range(count):
+            local[k] += pairwise[k, other] * signs[other]
+    for waiting in (held, -1):
+        while True:
+            worst, least = -1, -1e-9  # less than this is rounding
+            for k in range(count):
+                if k != waiting and signs[k] * local[k] < least:
+                    worst, least = k, signs[k] * local[k]
+            if worst < 0:
+                break
+            signs[worst] *= -1
+            for k in range(count):
+                local[k] += 2 * signs[worst] * pairwise[worst, k]
+    total = 0.0
+    for k in range(count):
+        total += signs[k] * (field[k] + local[k]) / 2
+        total += math.log1p(math.exp(-2 * signs[k] * local[k]))
+    return total

@@ -27,10 +27,6 @@ EXPECTED = np.array(
 )
 # The Dirichlet prior's weight in gaps, which ten minutes of traffic outweigh.
 EXPECTED_WEIGHT = 30
-# Mistakes in the roles hide all but this share of the alternation.
-VISIBLE_EXCESS = 0.35
-# Most channels are conversations.
-TRUST_LOG_ODDS = 3.0
 
 
 class Transitions(NamedTuple):
@@ -40,8 +36,10 @@ class Transitions(NamedTuple):
     lean: np.ndarray
 
     @classmethod
-    def ignored(cls) -> "Transitions":
-        return cls(np.zeros(len(EXPECTED)), np.zeros(len(EXPECTED)))
+    def of(cls, shares: np.ndarray) -> "Transitions":
+        """From rows like those of `EXPECTED`."""
+        pp, pc, cp, cc = np.log(shares).T
+        return cls((pp + cc - pc - cp) / 4, (cp - pc) / 4)
 
     def at(self, kinds: np.ndarray) -> "Transitions":
         """From kinds of gap to gaps."""
@@ -60,23 +58,16 @@ def sigmoid(log_odds: np.ndarray) -> np.ndarray:
     return (1 + np.tanh(log_odds / 2)) / 2
 
 
-def trust_in_timing(kinds: np.ndarray, roles: np.ndarray) -> float:
-    """The posterior probability that roles alternate here, from roles found without timing."""
-    share = (roles.sum() + 1) / (len(roles) + 2)
-    by_chance = 2 * share * (1 - share)
-    excess = 2 * EXPECTED[kinds, 1:3].sum(axis=1) - 1
-    in_turn = by_chance * (1 + VISIBLE_EXCESS * excess)
-    ratios = np.where(roles[1:] != roles[:-1], in_turn / by_chance, (1 - in_turn) / (1 - by_chance))
-    return float(sigmoid(TRUST_LOG_ODDS + np.log(ratios).sum()))
+def expected_shares(regularity: float) -> np.ndarray:
+    """`EXPECTED` for a regularity of 1, and roles that ignore each other for 0."""
+    return regularity * EXPECTED + (1 - regularity) / 4
 
 
-def fit_transitions(kinds: np.ndarray, trust: float, roles: np.ndarray | None) -> Transitions:
-    """The MAP estimate for each kind of gap, from any roles so far; True is a controller."""
-    counts = EXPECTED_WEIGHT * (trust * EXPECTED + (1 - trust) / 4)
-    if roles is not None:
-        np.add.at(counts, (kinds, 2 * roles[:-1] + roles[1:]), 1)
-    pp, pc, cp, cc = np.log(counts).T
-    return Transitions((pp + cc - pc - cp) / 4, (cp - pc) / 4)
+def fit_transitions(kinds: np.ndarray, regularity: float, roles: np.ndarray) -> Transitions:
+    """The MAP estimate for each kind of gap, from the roles so far; True is a controller."""
+    counts = EXPECTED_WEIGHT * expected_shares(regularity)
+    np.add.at(counts, (kinds, 2 * roles[:-1] + roles[1:]), 1)
+    return Transitions.of(counts)
 
 
 def forward_backward(log_odds: np.ndarray, gaps: Transitions) -> np.ndarray:

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from spkseg.models.gaussian import log_covariances
+
 # The loud frames carry the voice, and the quiet ones the transmitter and the cockpit.
 LOUD_SHARE, QUIET_SHARE = 0.6, 0.25
 # A few seconds of speech cannot estimate a larger covariance.
@@ -95,8 +97,5 @@ def _scatters(x: np.ndarray) -> np.ndarray:
 def _log_covariances(
     scatters: np.ndarray, frames: np.ndarray | int, whitening: np.ndarray
 ) -> np.ndarray:
-    """Log-Euclidean coordinates (Arsigny et al., 2007): near I, distances are those of d_COV."""
-    values, axes = np.linalg.eigh(whitening.T @ scatters @ whitening)
-    logs = np.log((values.clip(0) + PRIOR_FRAMES) / (np.reshape(frames, (-1, 1)) + PRIOR_FRAMES))
-    rows, columns = np.tril_indices(len(whitening))
-    return ((axes * logs[:, None]) @ axes.transpose(0, 2, 1))[:, rows, columns]
+    """Near the mean covariance, squared distances between these are proportional to d_COV."""
+    return log_covariances(whitening.T @ scatters @ whitening, frames, PRIOR_FRAMES)

@@ -102,6 +102,11 @@ def mel_scale(hertz: np.ndarray) -> np.ndarray:
     return 1127 * np.log1p(hertz / 700)
 
 
+def cepstral_transform(config: MfccConfig) -> np.ndarray:
+    """Filters by cepstra: the liftered DCT of the log energies."""
+    return _tables(config)[2]
+
+
 @cache
 def _tables(config: MfccConfig) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     length, bins = config.window_samples, config.num_mel_bins

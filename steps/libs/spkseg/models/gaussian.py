@@ -17,6 +17,17 @@ def sum_by(group: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return total
 
 
+def log_covariances(scatters: np.ndarray, frames: np.ndarray | int, prior: float) -> np.ndarray:
+    """Log-Euclidean coordinates (Arsigny et al., 2007): the lower triangle of each log S.
+
+    Each covariance is first drawn towards I, as if by `prior` frames.
+    """
+    values, axes = np.linalg.eigh(scatters)
+    logs = np.log((values.clip(0) + prior) / (np.reshape(frames, (-1, 1)) + prior))
+    rows, columns = np.tril_indices(scatters.shape[1])
+    return ((axes * logs[:, None]) @ axes.transpose(0, 2, 1))[:, rows, columns]
+
+
 @dataclass(frozen=True)
 class GaussianStats:
     """For each segment: N, the mean, and the scatter N S about that mean."""

@@ -39,8 +39,11 @@ def glr_matrix(segments: Sequence[np.ndarray], kind: str = "cov") -> np.ndarray:
     return pairwise_glr(stats.regularised(), kind)
 
 
-def pairwise_glr(stats: GaussianStats, kind: str) -> np.ndarray:
-    """Distances between all pairs. The statistics must be whitened and of full rank."""
+def pairwise_glr(stats: GaussianStats, kind: str, known: np.ndarray | None = None) -> np.ndarray:
+    """Distances between all pairs. The statistics must be whitened and of full rank.
+
+    `known` holds those among the first segments, which are then not computed.
+    """
     from spkseg.models import glr_kernel  # imports numba
 
     packed = pack(stats.scatter, stats.mean)
@@ -54,7 +57,11 @@ def pairwise_glr(stats: GaussianStats, kind: str) -> np.ndarray:
             packed, stats.count, own, stats.dimension, first, stop, *terms, distances
         )
 
-    list(parallel_map(fill, range(0, len(stats), COLUMNS_PER_TASK)[::-1]))
+    done = 0 if known is None else len(known)
+    starts = range(done - done % glr_kernel.LANES, len(stats), COLUMNS_PER_TASK)
+    list(parallel_map(fill, starts[::-1]))
+    if known is not None:
+        distances[:done, :done] = known
     return distances
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from spkseg.diarization.system import WIDE_MFCC
+from spkseg.diarization.block import WIDE_MFCC
 from spkseg.diarization.transmissions import Transmission
 from spkseg.features.mfcc import compute_mfcc
 from spkseg.features.torch_backend import compute_mfcc_torchaudio

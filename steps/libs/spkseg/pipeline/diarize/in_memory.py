@@ -60,7 +60,7 @@ def check_before_start(
 ) -> "Reference | None":
     """Read everything that could be wrong, before the long work and before any output."""
     controller_times(data, config.cluster)
-    _ = config.mfcc, config.llr_curves
+    _ = config.mfcc, config.llr_curves, config.role_model
     if reference is None:
         if uem:
             raise SpksegError("a UEM is of use only with a reference")

@@ -6,13 +6,14 @@ from typing import TypeVar
 
 import numpy as np
 
-from spkseg.diarization.distances import distance_matrix, segment_stats
+from spkseg.diarization.config import Knowledge
+from spkseg.diarization.distances import distance_matrix, segment_stats, updated_distances
 from spkseg.diarization.duration_llr import llr_distances
 from spkseg.diarization.linking import link_speakers
-from spkseg.diarization.model import label_segments
+from spkseg.diarization.model import BlockModel, label_segments
 from spkseg.diarization.paper import label_paper
 from spkseg.diarization.resegment import join_repeats, resegment
-from spkseg.diarization.system import Knowledge, fit_block
+from spkseg.diarization.system import fit_block
 from spkseg.diarization.transmissions import Labelling, Transmission
 from spkseg.errors import SpksegError
 from spkseg.io.kaldi.datadir import DataDir
@@ -74,9 +75,10 @@ def label_pool(
             labelling = label_paper(block, _rescaled(block, distances, config), *each_block)
         else:
             known = Knowledge(*each_block, sorted(matches.values()))
-            labelling = label_segments(fit_block(block, distances, known, system), block)
+            model = fit_block(block, distances, known, system, config.role_model)
+            labelling = label_segments(model, block)
             if data.segments is None:
-                labelling = _refined(labelling, known, config)
+                labelling = _refined(labelling, model, distances, known, config)
         labellings.append(labelling)
     if unmatched:
         recording, seconds = min(unmatched)
@@ -96,7 +98,13 @@ def label_pool(
     return labelled
 
 
-def _refined(labelling: Labelling, known: Knowledge, config: DiarizeConfig) -> Labelling:
+def _refined(
+    labelling: Labelling,
+    model: BlockModel,
+    distances: np.ndarray,
+    known: Knowledge,
+    config: DiarizeConfig,
+) -> Labelling:
     """Redraw the boundaries within bursts and, if that moved any, label once more."""
     turns = pieces = labelling.transmissions
     if config.cluster.boundaries.resegment and len(turns) > 1:
@@ -106,8 +114,8 @@ def _refined(labelling: Labelling, known: Knowledge, config: DiarizeConfig) -> L
         pointed = [turns[index] for index in known.controllers]
         indices = [_pointed_at(pieces, t.recording, (t.start + t.end) / 2) or 0 for t in pointed]
         known = known._replace(controllers=indices)
-        distances = block_distances(pieces, config)
-        model = fit_block(pieces, distances, known, config.cluster.system)
+        distances = updated_distances(turns, distances, pieces, config.distances)
+        model = fit_block(pieces, distances, known, config.cluster.system, config.role_model, model)
         labelling = label_segments(model, pieces)
     return join_repeats(labelling)
 

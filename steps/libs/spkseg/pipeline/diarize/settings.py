@@ -5,15 +5,18 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
+from spkseg.diarization.block import WIDE_MFCC
+from spkseg.diarization.config import SystemConfig
 from spkseg.diarization.distances import DistanceConfig
 from spkseg.diarization.duration_llr import LlrCurves
 from spkseg.diarization.paper import PAPER_MFCC
 from spkseg.diarization.resegment import ResegmentConfig
-from spkseg.diarization.system import WIDE_MFCC, SystemConfig
+from spkseg.diarization.role_model import RoleModel
 from spkseg.errors import SpksegError
 from spkseg.features.mfcc import MfccConfig
 from spkseg.io.store.conf import read_conf
 from spkseg.io.store.llr_curves import read_llr_curves
+from spkseg.io.store.role_model import SHIPPED, read_role_model
 from spkseg.metrics.der import DerConfig
 from spkseg.options import Setting, configure, group, option
 from spkseg.segmentation.change import ChangeConfig
@@ -57,6 +60,7 @@ class ClusterConfig:
     llr_curves: str = option(
         "", "paper method: file of likelihood ratio curves to cluster on", "FILE"
     )
+    role_model: str = option("", "one from train-roles, in place of our own", "FILE|none")
     boundaries: ResegmentConfig = group(ResegmentConfig(), title="resegmentation")
     system: SystemConfig = group(SystemConfig(), title="speakers and roles")
 
@@ -86,6 +90,8 @@ class DiarizeConfig:
             (is_paper and pointed, "controller-at does not apply to the paper's method"),
             (is_paper and not roles, "the paper's method always gives roles; drop --roles false"),
             (pointed and not roles, "controller-at needs roles; drop --roles false"),
+            (self._names_role_model and is_paper, "the paper's method uses no role-model"),
+            (self._names_role_model and not roles, "role-model needs roles; drop --roles false"),
             (self.cluster.llr_curves and not is_paper, "llr-curves needs the paper's method"),
             (self.features.device != "cpu" and not is_torch, "--device needs --backend torchaudio"),
             (self.input.given_feats and is_torch, "--given-feats leaves --backend nothing to do"),
@@ -98,6 +104,23 @@ class DiarizeConfig:
         if not self.features.mfcc_config:
             return PAPER_MFCC if self.method == "paper" else WIDE_MFCC
         return configure(MfccConfig(), read_conf(Path(self.features.mfcc_config)))
+
+    @property
+    def _names_role_model(self) -> bool:
+        return self.cluster.role_model.lower() not in ("", "none")
+
+    @cached_property
+    def role_model(self) -> RoleModel | None:
+        """A role model knows only the default's own cepstra."""
+        fits = self.mfcc == WIDE_MFCC and not self.input.given_feats
+        if self._names_role_model and not fits:
+            raise SpksegError(
+                "role-model needs the default cepstra; drop --mfcc-config or --given-feats"
+            )
+        is_wanted = self.method != "paper" and self.cluster.system.roles
+        if not (fits and is_wanted) or self.cluster.role_model.lower() == "none":
+            return None
+        return RoleModel(**read_role_model(Path(self.cluster.role_model or SHIPPED)))
 
     @cached_property
     def llr_curves(self) -> LlrCurves | None:

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+import numpy as np
+
 from spkseg.io.store.stamp import STAMP_NAME, digest
 from spkseg.models.glr import KINDS
 from spkseg.options import values_of
@@ -80,7 +82,9 @@ CLUSTER = Stage(
     reads=("blocks", *(f"{kind}.scp" for kind in KINDS)),
     writes=(TURNS, "distances.ark", "failed"),
     options=lambda config: (
-        values_of(config.cluster) | {"llr_curves": digest(repr(config.llr_curves))}
+        values_of(config.cluster)
+        | {"llr_curves": digest(repr(config.llr_curves))}
+        | {"role_model": digest([np.ravel(part).tolist() for part in config.role_model or ()])}
     ),
 )
 RESULTS = Stage(
