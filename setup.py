@@ -12,7 +12,11 @@ setup(
     python_requires=">=3.11",
     package_dir={"": "steps/libs"},
     packages=find_packages("steps/libs"),
-    package_data={"spkseg": ["py.typed"], "spkseg.report": ["assets/*"]},
+    package_data={
+        "spkseg": ["py.typed"],
+        "spkseg.io.store": ["*.npz"],
+        "spkseg.report": ["assets/*"],
+    },
     entry_points={"console_scripts": ["spkseg = spkseg.cli.main:main"]},
     install_requires=[
         "av>=19.1",

@@ -131,7 +131,7 @@ def test_decoding_equals_exhaustive_search(seed):
 def test_change_points_equal_exhaustive_search(seed):
     costs = np.random.default_rng(seed).normal(0, 2, (13, 13))
     best, _ = min(partitions(12, 2), key=lambda found: sum(costs[b, a] + 1 for a, b in found[1]))
-    assert tuple(np.flatnonzero(best_cuts(np.arange(13), costs, 1.0, 2))) == best
+    assert tuple(np.flatnonzero(best_cuts(np.arange(13), costs, np.ones(13), 2))) == best
 
 
 def test_the_cut_of_the_paper_finds_a_tight_half_among_scattered_pilots():

@@ -18,8 +18,9 @@ STEP_FRAMES = 10
 MOST_STEPS = 250
 CEPSTRA = 8
 PRIOR_FRAMES = 10
-# Where fewer bursts than this hold a clear change, a weak one is more likely a change of tone.
-GAPLESS_SHARE = 0.05
+# The detector's log odds of a start lower the penalty by this much each, from zero at EVEN_ODDS.
+# Below LEAST_ODDS they count no more, so that a plain change of voice is still found.
+ODDS_WEIGHT, EVEN_ODDS, LEAST_ODDS = 100.0, -1.5, -5.0
 
 
 @dataclass(frozen=True)
@@ -30,24 +31,27 @@ class ChangeConfig:
     shortest_turn: float = option(0.7, "no cut leaves less than this many seconds", low=0.3)
 
 
+def start_penalties(
+    start_odds: np.ndarray, squelched: np.ndarray, config: ChangeConfig
+) -> np.ndarray:
+    """The penalty of a cut at each frame, given the detector's log odds of a start there."""
+    penalty = np.where(squelched, *np.float32([config.clear_change_penalty, config.change_penalty]))
+    return penalty - ODDS_WEIGHT * (start_odds.clip(LEAST_ODDS) - EVEN_ODDS)
+
+
 def find_changes(
-    bursts: np.ndarray, cepstra: Iterable[np.ndarray], squelched: bool, config: ChangeConfig
+    bursts: np.ndarray, cepstra: Iterable[np.ndarray], penalties: np.ndarray, config: ChangeConfig
 ) -> np.ndarray:
     """Rows of first and stop frame, like `bursts`, with a row for each piece."""
-    shortest = round(FRAMES_PER_SECOND * config.shortest_turn)
-    likely, clear = [], []
-    for frames in cepstra:
-        cuts, costs = np.zeros(1, np.int64), np.zeros((1, 1))
+    shortest, pieces = round(FRAMES_PER_SECOND * config.shortest_turn), []
+    for (first, stop), frames in zip(bursts, cepstra, strict=True):
+        made = np.zeros(0, np.int64)
         if len(frames) >= 2 * shortest:
             cuts, costs = span_costs(frames)
-        likely.append(cuts[best_cuts(cuts, costs, config.change_penalty, shortest)])
-        clear.append(cuts[best_cuts(cuts, costs, config.clear_change_penalty, shortest)])
-    is_gapless = not squelched or sum(map(np.any, clear)) > GAPLESS_SHARE * (len(clear) + 20)
-    pieces = [
-        piece
-        for (first, stop), made in zip(bursts, likely if is_gapless else clear, strict=True)
-        for piece in pairwise([first, *(first + made + 1), stop])
-    ]
+            # A window of cepstra is centred a frame after it starts.
+            at = first + cuts + 1
+            made = at[best_cuts(cuts, costs, penalties[at].astype(float), shortest)]
+        pieces += pairwise([first, *made, stop])
     return np.array(pieces, np.int64).reshape(-1, 2)
 
 
@@ -74,14 +78,16 @@ def span_costs(cepstra: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 @kernel
-def best_cuts(cuts: np.ndarray, costs: np.ndarray, penalty: float, shortest: int) -> np.ndarray:
+def best_cuts(
+    cuts: np.ndarray, costs: np.ndarray, penalties: np.ndarray, shortest: int
+) -> np.ndarray:
     """True for each of the inner `cuts` that the cheapest partition makes."""
     total, previous = np.full(len(cuts), np.inf), np.zeros(len(cuts), np.int64)
     total[0] = 0
     for j in range(1, len(cuts)):
         for i in range(j):
-            if cuts[j] - cuts[i] >= shortest and total[i] + costs[j, i] + penalty < total[j]:
-                total[j], previous[j] = total[i] + costs[j, i] + penalty, i
+            if cuts[j] - cuts[i] >= shortest and total[i] + costs[j, i] + penalties[j] < total[j]:
+                total[j], previous[j] = total[i] + costs[j, i] + penalties[j], i
     made, j = np.zeros(len(cuts), np.bool_), previous[-1]
     while j:
         made[j], j = True, previous[j]

@@ -75,7 +75,7 @@ def find_bursts(levels: np.ndarray, config: EnergyConfig) -> tuple[np.ndarray, b
 def join_speech(bursts: np.ndarray, frames: int, config: EnergyConfig) -> np.ndarray:
     """Bridge pauses, drop clicks, and widen the rest to take in weak first and last sounds."""
     pause = config.max_pause * FRAMES_PER_SECOND
-    bursts = _bridge(bursts, bursts[1:, 0] - bursts[:-1, 1] < pause)
+    bursts = bridge(bursts, bursts[1:, 0] - bursts[:-1, 1] < pause)
     bursts = bursts[bursts[:, 1] - bursts[:, 0] >= config.min_duration * FRAMES_PER_SECOND / 2]
     margin = min(HANGOVER_FRAMES, int(pause // 2))
     return (bursts + np.array([-margin, margin])).clip(0, frames)
@@ -83,16 +83,21 @@ def join_speech(bursts: np.ndarray, frames: int, config: EnergyConfig) -> np.nda
 
 def tidy_bursts(bursts: np.ndarray, levels: np.ndarray, config: EnergyConfig) -> np.ndarray:
     """Drop clicks and steady noise, and cut bursts that are too long at a quiet frame."""
+    shortest = config.min_duration * FRAMES_PER_SECOND
+    kept = [(a, b) for a, b in bursts if b - a >= shortest and spread(levels[a:b]) >= STEADY_DB]
+    return cut_long(kept, levels, config)
+
+
+def cut_long(
+    bursts: Iterable[tuple[int, int]], cost: np.ndarray, config: EnergyConfig
+) -> np.ndarray:
+    """Cut bursts over `max_duration` at frames where `cost` is low."""
     longest, pieces = round(config.max_duration * FRAMES_PER_SECOND), []
-    for first, stop in bursts.tolist():
-        if stop - first < config.min_duration * FRAMES_PER_SECOND:
-            continue
-        if _spread(levels[first:stop]) < STEADY_DB:
-            continue
+    for first, stop in bursts:
         while stop - first > longest:
             earliest = first + longest // 2
             cut = earliest + int(
-                levels[earliest : min(first + longest, stop - longest // 4)].argmin()
+                cost[earliest : min(first + longest, stop - longest // 4)].argmin()
             )
             pieces.append((first, cut))
             first = cut
@@ -100,7 +105,8 @@ def tidy_bursts(bursts: np.ndarray, levels: np.ndarray, config: EnergyConfig) ->
     return np.array(pieces, np.int64).reshape(-1, 2)
 
 
-def _spread(levels: np.ndarray) -> float:
+def spread(levels: np.ndarray) -> float:
+    """The range from the first decile to the last."""
     ordered = np.sort(levels)
     return float(ordered[-1 - len(ordered) // 10] - ordered[len(ordered) // 10])
 
@@ -130,7 +136,7 @@ def _squelch_bursts(levels: np.ndarray) -> np.ndarray:
     bursts = runs_of(levels >= threshold)
     # A 20 ms gap holds one whole frame, which is deep. A shallow one is a glitch of the codec.
     stops, starts = bursts[:-1, 1], bursts[1:, 0]
-    return _bridge(bursts, (starts - stops == 1) & (levels[stops] > threshold - GLITCH_DB))
+    return bridge(bursts, (starts - stops == 1) & (levels[stops] > threshold - GLITCH_DB))
 
 
 def _are_transmissions(bursts: np.ndarray, levels: np.ndarray) -> bool:
@@ -157,7 +163,7 @@ def _join_weak(bursts: np.ndarray, levels: np.ndarray, config: EnergyConfig) -> 
     )
     is_weak = np.maximum(peaks[:-1], peaks[1:]) < depths + SQUELCH_DEPTH_DB
     is_short = bursts[1:, 0] - bursts[:-1, 1] < config.max_pause * FRAMES_PER_SECOND
-    return _bridge(bursts, is_weak & is_short)
+    return bridge(bursts, is_weak & is_short)
 
 
 def _open_channel_bursts(levels: np.ndarray, config: EnergyConfig) -> np.ndarray:
@@ -192,7 +198,7 @@ def _with_carriers(speech: np.ndarray, levels: np.ndarray) -> np.ndarray:
     return runs[heard[runs[:, 1]] > heard[runs[:, 0]]]
 
 
-def _bridge(bursts: np.ndarray, joined: np.ndarray) -> np.ndarray:
+def bridge(bursts: np.ndarray, joined: np.ndarray) -> np.ndarray:
     """Join each burst to the next where `joined` says so."""
     if not len(bursts):
         return bursts

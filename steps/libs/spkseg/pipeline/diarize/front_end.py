@@ -1,6 +1,7 @@
 """From a recording to its segments and their cepstra."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -14,10 +15,11 @@ from spkseg.io.audio.reading import cut_spans, stream_audio
 from spkseg.io.audio.source import AudioError, AudioSource
 from spkseg.io.kaldi.archives import ScpReader
 from spkseg.io.kaldi.datadir import MAX_OVERSHOOT, TO_THE_END, DataDir, Segment, cut_utterances
+from spkseg.io.store.detector import read_detector
 from spkseg.io.store.text import Line
 from spkseg.pipeline.diarize.settings import SEGMENTATION_RATE, DiarizeConfig, SegmentConfig
 from spkseg.progress import progress
-from spkseg.segmentation.change import find_changes
+from spkseg.segmentation.change import find_changes, start_penalties
 from spkseg.segmentation.energy import (
     FRAMES_PER_SECOND,
     find_bursts,
@@ -26,6 +28,8 @@ from spkseg.segmentation.energy import (
     runs_of,
     tidy_bursts,
 )
+from spkseg.segmentation.network import Network
+from spkseg.segmentation.transmissions import find_transmissions, weigh_frames
 
 KEPT_SAMPLES = 1 << 25
 VOWEL_FRAMES = 8
@@ -58,29 +62,32 @@ def segment_recording(
     recording: Recording, data: DataDir, config: SegmentConfig
 ) -> tuple[dict[str, Segment], float]:
     """The segments in order of time, found or as `data` gives them, and the duration."""
-    blocks = progress(recording.blocks(SEGMENTATION_RATE), f"reading {recording.name}")
-    levels, duration = frame_levels(blocks, SEGMENTATION_RATE)
-    duration = round(duration, 3)
+    sizes = []
+
+    def blocks() -> Iterator[np.ndarray]:
+        for block in progress(recording.blocks(SEGMENTATION_RATE), f"reading {recording.name}"):
+            sizes.append(len(block))
+            yield block
+
     if data.segments is not None:
+        duration = round(sum(map(len, blocks())) / SEGMENTATION_RATE, 3)
         given = data.by_recording[recording.name]
         return {name: _within(name, given[name], duration) for name in given}, duration
-    if config.detector == "energy":
-        bursts, squelched = find_bursts(levels, config.energy)
+    if config.detector == "network":
+        bursts, penalties = _network_bursts(blocks(), config)
     else:
-        detect = _hmm_speech if config.detector == "hmm" else _voiced_speech
-        speech = join_speech(detect(recording, len(levels)), len(levels), config.energy)
-        bursts, squelched = tidy_bursts(speech, levels, config.energy), False
+        bursts, penalties = _level_bursts(blocks(), recording, config)
     if config.change.detect_changes:
         audio = cut_spans(recording.blocks(SEGMENTATION_RATE), bursts * SAMPLES_PER_FRAME)
         cepstra = (compute_mfcc(samples, WIDE_MFCC) for samples in audio)
-        bursts = find_changes(bursts, cepstra, squelched, config.change)
+        bursts = find_changes(bursts, cepstra, penalties, config.change)
     segments = {
         f"{recording.name}-{first:08d}-{stop:08d}": Segment(
             recording.name, first / FRAMES_PER_SECOND, stop / FRAMES_PER_SECOND
         )
         for first, stop in bursts.tolist()
     }
-    return segments, duration
+    return segments, round(sum(sizes) / SEGMENTATION_RATE, 3)
 
 
 def compute_features(
@@ -140,6 +147,35 @@ def _within(name: str, segment: Segment, duration: float) -> Segment:
     return segment._replace(
         end=duration if segment.end == TO_THE_END else min(segment.end, duration)
     )
+
+
+@cache
+def shipped_network() -> Network:
+    return Network(**read_detector())
+
+
+def _network_bursts(
+    blocks: Iterable[np.ndarray], config: SegmentConfig
+) -> tuple[np.ndarray, np.ndarray]:
+    """Rows of first and stop frame, and the penalty of a change of talker at each frame."""
+    evidence = weigh_frames(shipped_network(), blocks)
+    bursts, squelched = find_transmissions(evidence, config.energy)
+    return bursts, start_penalties(evidence.start, squelched, config.change)
+
+
+def _level_bursts(
+    blocks: Iterable[np.ndarray], recording: Recording, config: SegmentConfig
+) -> tuple[np.ndarray, np.ndarray]:
+    """The same from the other detectors, whose penalty is one for the whole recording."""
+    levels, _ = frame_levels(blocks, SEGMENTATION_RATE)
+    if config.detector == "energy":
+        bursts, squelched = find_bursts(levels, config.energy)
+    else:
+        detect = _hmm_speech if config.detector == "hmm" else _voiced_speech
+        speech = join_speech(detect(recording, len(levels)), len(levels), config.energy)
+        bursts, squelched = tidy_bursts(speech, levels, config.energy), False
+    penalty = config.change.clear_change_penalty if squelched else config.change.change_penalty
+    return bursts, np.broadcast_to(penalty, len(levels))
 
 
 def _minutes(recording: Recording, frames: int, overhang: int = 0) -> Iterator[np.ndarray]:

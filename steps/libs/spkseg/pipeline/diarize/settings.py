@@ -31,7 +31,9 @@ class InputConfig:
 
 @dataclass(frozen=True)
 class SegmentConfig:
-    detector: str = option("energy", "speech detector", choices=("energy", "hmm", "voicing"))
+    detector: str = option(
+        "network", "speech detector", choices=("network", "energy", "hmm", "voicing")
+    )
     energy: EnergyConfig = group(EnergyConfig())
     change: ChangeConfig = group(ChangeConfig())
 
@@ -98,7 +100,7 @@ DEFAULT = DiarizeConfig()
 PAPER = replace(
     DEFAULT,
     method="paper",
-    segment=SegmentConfig(change=ChangeConfig(detect_changes=False)),
+    segment=SegmentConfig("energy", change=ChangeConfig(detect_changes=False)),
     distances=DistanceConfig("cov", first_cepstrum=1, screen_frames=True, prior_frames=0.0),
 )
 

@@ -1,0 +1,1 @@
+"""Training the transmission detector on scenes made from squelched recordings."""

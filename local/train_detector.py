@@ -1,0 +1,56 @@
+#!/usr/bin/env python3
+"""Train the transmission detector on squelched recordings, with no labels.
+
+To replace the shipped one, give steps/libs/spkseg/io/store/detector.npz as OUT.
+"""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from detector.fitting import examples, fit
+from detector.scenes import Scene, draw_scene, squelched_feed
+from spkseg.cli.program import Parser, config_from, run
+from spkseg.errors import SpksegError
+from spkseg.io.audio.reading import stream_audio
+from spkseg.io.audio.source import AudioSource
+from spkseg.io.store.detector import write_detector
+from spkseg.options import option
+from spkseg.progress import progress
+from spkseg.segmentation.cues import RATE
+
+
+@dataclass(frozen=True)
+class TrainingConfig:
+    scenes: int = option(12000, "scenes of 20 s to make; each takes 130 kB of memory", low=1)
+    updates: int = option(20000, "steps of gradient descent", low=1)
+    width: int = option(24, "channels in each layer", low=4, high=256)
+    seed: int = option(0, "random seed", low=0)
+
+
+def read_feed(path: Path) -> Scene:
+    feed = squelched_feed(np.concatenate(list(stream_audio(AudioSource(str(path)), RATE))))
+    if feed is None:
+        raise SpksegError(f"{path}: found no transmissions behind a squelch")
+    return feed
+
+
+def main() -> None:
+    parser = Parser(__doc__)
+    parser.add_argument("audio", type=Path, nargs="+", metavar="AUDIO")
+    parser.add_argument("out", type=Path, metavar="OUT")
+    parser.add_options(TrainingConfig())
+    args = parser.parse_args()
+    config = config_from(args, TrainingConfig())
+    if args.out.suffix != ".npz":
+        raise SpksegError(f"{args.out}: the last argument names the .npz file to write")
+    feeds = [read_feed(path) for path in progress(args.audio, "reading", len(args.audio))]
+    rng = np.random.default_rng(config.seed)
+    scenes = (draw_scene(feeds, rng) for _ in range(config.scenes))
+    cues, truth = examples(progress(scenes, "scenes", config.scenes), config.scenes)
+    write_detector(args.out, fit(cues, truth, config.width, config.updates, rng)._asdict())
+
+
+if __name__ == "__main__":
+    run(main)

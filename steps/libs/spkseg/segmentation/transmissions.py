@@ -1,0 +1,82 @@
+"""Transmissions from the log odds of the network. Every decision rests on the audio near it."""
+
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from spkseg.segmentation.cues import stream_cues
+from spkseg.segmentation.energy import FRAMES_PER_SECOND, EnergyConfig, bridge, cut_long, runs_of
+from spkseg.segmentation.network import Network
+
+# A start with these log odds parts two transmissions. Weaker ones are left to change detection.
+SURE_START = 1.5
+# A start lies within this many frames of the peak of its log odds.
+START_TOLERANCE = 10
+# A transmission reaches these log odds somewhere.
+SURE_SPEECH = 2.0
+# Speech that stays this far under the loudest is crosstalk from another channel.
+CROSSTALK_DB = -54
+# A squelch takes the level this far under that of a talker's pauses, within so many frames.
+SQUELCH_DB, SQUELCH_FRAMES = 12, 30
+
+
+class Evidence(NamedTuple):
+    """For every 10 ms: the log odds of a transmission and of a start nearby, and the level."""
+
+    active: np.ndarray
+    start: np.ndarray
+    level: np.ndarray
+
+
+def weigh_frames(network: Network, blocks: Iterable[np.ndarray]) -> Evidence:
+    levels = [np.zeros(0, np.float32)]
+
+    def cues() -> Iterator[np.ndarray]:
+        for block, level in stream_cues(blocks):
+            levels.append(level)
+            yield block
+
+    log_odds = np.concatenate(list(network.stream(cues())))
+    start, level = log_odds[:, 2].repeat(2), np.concatenate(levels).repeat(2)
+    return Evidence(log_odds[:, :2].ravel(), start, level)
+
+
+def find_transmissions(evidence: Evidence, config: EnergyConfig) -> tuple[np.ndarray, np.ndarray]:
+    """Rows of first and stop frame, and for each frame whether a squelch bounds its row.
+
+    A start leaves a frame between two rows, so that later stages keep the boundary.
+    """
+    active, start, level = evidence
+    starts = np.array([a + _centre(start[a:b]) for a, b in runs_of(start > SURE_START)], np.int64)
+    runs = runs_of(active > 0)
+    stops, resumptions = runs[:-1, 1], runs[1:, 0]
+    earlier = np.searchsorted(starts, [stops - START_TOLERANCE, resumptions + START_TOLERANCE])
+    is_short = resumptions - stops < config.max_pause * FRAMES_PER_SECOND
+    shortest, pieces = round(config.min_duration * FRAMES_PER_SECOND), []
+    for first, stop in bridge(runs, is_short & (earlier[0] == earlier[1])).tolist():
+        margin = max(shortest, START_TOLERANCE)
+        cuts = starts[slice(*np.searchsorted(starts, [first + margin, stop - margin]))]
+        pieces += [
+            (a, b - 1)
+            for a, b in pairwise([first, *cuts, stop + 1])
+            if b - a > shortest
+            and active[a : b - 1].max() > SURE_SPEECH
+            and level[a + margin // 2 : b - margin // 2].max(initial=-np.inf) > CROSSTALK_DB
+        ]
+    squelched = np.zeros(len(active), bool)
+    for first, stop in pieces:
+        squelched[first:stop] = _is_squelched(evidence, first, stop)
+    return cut_long(pieces, -start, config), squelched
+
+
+def _centre(log_odds: np.ndarray) -> int:
+    return round(np.average(np.arange(len(log_odds)), weights=log_odds))
+
+
+def _is_squelched(evidence: Evidence, first: int, stop: int) -> bool:
+    around = slice(max(first - SQUELCH_FRAMES, 0), stop + SQUELCH_FRAMES)
+    gaps = evidence.level[around].min(initial=np.inf, where=evidence.active[around] < 0)
+    pauses = np.sort(evidence.level[first:stop])[(stop - first) // 10]
+    return bool(gaps < pauses - SQUELCH_DB)
