@@ -48,7 +48,7 @@ class Recording:
             yield from self._kept[rate]
             return
         kept, samples = [], 0
-        for block in stream_audio(self.source, rate):
+        for block in stream_audio(self.source, rate, one_signal=True):
             samples += len(block)
             kept.append(block)
             if samples > self.room:
@@ -72,7 +72,7 @@ def segment_recording(
     if data.segments is not None:
         duration = round(sum(map(len, blocks())) / SEGMENTATION_RATE, 3)
         given = data.by_recording[recording.name]
-        return {name: _within(name, given[name], duration) for name in given}, duration
+        return {name: within(name, given[name], duration) for name in given}, duration
     if config.detector == "network":
         bursts, penalties = _network_bursts(blocks(), config)
     else:
@@ -141,7 +141,7 @@ def given_features(data: DataDir, config: DiarizeConfig) -> StoredFeatures | Non
     return StoredFeatures(reader("feats.scp"), reader("vad.scp"), config)
 
 
-def _within(name: str, segment: Segment, duration: float) -> Segment:
+def within(name: str, segment: Segment, duration: float) -> Segment:
     if segment.start >= duration or segment.end > duration + MAX_OVERSHOOT:
         raise AudioError(f"segment {name} lies past the recording's end at {duration:g} s")
     return segment._replace(

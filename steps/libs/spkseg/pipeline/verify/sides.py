@@ -8,7 +8,7 @@ from spkseg.errors import SpksegError
 from spkseg.io.kaldi.archives import ScpReader
 from spkseg.io.kaldi.datadir import DataDir
 from spkseg.io.store.text import Line, read_table
-from spkseg.jobs.work import Work
+from spkseg.jobs.tasks import Jobs
 from spkseg.kernels.threads import parallel_map
 from spkseg.pipeline.verify.feature_store import stored_streams
 from spkseg.pipeline.verify.transcripts import annotate
@@ -23,15 +23,16 @@ def load_sides(
     folder: Path,
     data: DataDir,
     config: BackgroundConfig,
-    work: Work,
+    jobs: Jobs,
     names: Collection[str] | None = None,
     summed: bool = False,
+    one_signal: bool = True,
 ) -> dict[str, Side]:
     """All utterances of `data`, which was read from `folder`, or those in `names`. Not prepared."""
     part, systems = data if names is None else data.subset(names), system_names(config.systems)
     vectors = _table_for(folder / "xvector.scp", part) if "xvector" in systems else {}
     sessions = _table_for(folder / "utt2session", part) if (folder / "utt2session").exists() else {}
-    streams, sides = stored_streams(part, config, work, summed), {}
+    streams, sides = stored_streams(part, config, jobs, summed, one_signal), {}
 
     def label(table: str, key: str) -> str:
         return data.tables.get(table, {}).get(key, "")
@@ -63,7 +64,7 @@ def _session_of(name: str, data: DataDir) -> str:
 
 
 def _table_for(path: Path, data: DataDir) -> dict[str, Line]:
-    table = read_table(path)
+    table = read_table(path, data.utterances)
     if missing := data.utterances.keys() - table.keys():
         raise SpksegError(f"{path}: no row for utterance '{min(missing)}'")
     return table
