@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from detector.fitting import examples, fit
-from detector.scenes import Scene, draw_scene, squelched_feed
+from detector.scenes import Material, Scene, draw_scene, squelched_feed
 from spkseg.cli.program import Parser, config_from, run
 from spkseg.errors import SpksegError
 from spkseg.io.audio.reading import stream_audio
@@ -23,14 +23,18 @@ from spkseg.segmentation.cues import RATE
 
 @dataclass(frozen=True)
 class TrainingConfig:
-    scenes: int = option(12000, "scenes of 20 s to make; each takes 130 kB of memory", low=1)
-    updates: int = option(20000, "steps of gradient descent", low=1)
+    scenes: int = option(14000, "scenes of 20 s to make; each takes 130 kB of memory", low=1)
+    updates: int = option(24000, "steps of gradient descent", low=1)
     width: int = option(24, "channels in each layer", low=4, high=256)
     seed: int = option(0, "random seed", low=0)
 
 
+def read(path: Path) -> np.ndarray:
+    return np.concatenate(list(stream_audio(AudioSource(str(path)), RATE)))
+
+
 def read_feed(path: Path) -> Scene:
-    feed = squelched_feed(np.concatenate(list(stream_audio(AudioSource(str(path)), RATE))))
+    feed = squelched_feed(read(path))
     if feed is None:
         raise SpksegError(f"{path}: found no transmissions behind a squelch")
     return feed
@@ -40,14 +44,16 @@ def main() -> None:
     parser = Parser(__doc__)
     parser.add_argument("audio", type=Path, nargs="+", metavar="AUDIO")
     parser.add_argument("out", type=Path, metavar="OUT")
+    parser.add_argument("--music", type=Path, metavar="DIR", help="a folder of music, no singing")
     parser.add_options(TrainingConfig())
     args = parser.parse_args()
     config = config_from(args, TrainingConfig())
     if args.out.suffix != ".npz":
         raise SpksegError(f"{args.out}: the last argument names the .npz file to write")
     feeds = [read_feed(path) for path in progress(args.audio, "reading", len(args.audio))]
+    tunes = [read(path) for path in sorted(args.music.iterdir())] if args.music else []
     rng = np.random.default_rng(config.seed)
-    scenes = (draw_scene(feeds, rng) for _ in range(config.scenes))
+    scenes = (draw_scene(Material(feeds, tunes), rng) for _ in range(config.scenes))
     cues, truth = examples(progress(scenes, "scenes", config.scenes), config.scenes)
     write_detector(args.out, fit(cues, truth, config.width, config.updates, rng)._asdict())
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import av
 import numpy as np
+from numpy.linalg import norm
 from numpy.random import Generator
 from scipy.ndimage import uniform_filter1d
 from scipy.signal import resample_poly
@@ -27,15 +28,8 @@ from spkseg.segmentation.energy import (
 SCENE = 20 * RATE
 # A burst that is shorter or steadier may be a click or a bare carrier.
 SPEECH_FRAMES, SPEECH_DB = 45, 7
-EVENTS = (
-    sounds.static,
-    sounds.music,
-    sounds.music,
-    sounds.keyed_tone,
-    sounds.keyed_tone,
-    sounds.data_burst,
-    sounds.clicks,
-)
+# A transmission this far under the background, in dB, may not be heard at all.
+MASKED_DB = 4
 
 
 class Scene(NamedTuple):
@@ -44,6 +38,22 @@ class Scene(NamedTuple):
     samples: np.ndarray
     spans: np.ndarray
     is_speech: np.ndarray
+
+
+class Material(NamedTuple):
+    """What scenes are made of: squelched recordings, and recordings of music."""
+
+    feeds: Sequence[Scene]
+    tunes: Sequence[np.ndarray]
+
+    def music(self, size: int, rng: Generator) -> np.ndarray:
+        if not self.tunes or rng.random() < 0.3:
+            return sounds.music(size, rng)
+        tune, speed = self.tunes[rng.integers(len(self.tunes))], rng.integers(7, 15)
+        played = np.take(
+            tune, rng.integers(len(tune)) + np.arange(size * speed // 10 + 1), mode="wrap"
+        )
+        return sounds.unit(sounds.filtered(resample_poly(played, 10, speed)[:size], rng, 3))
 
 
 def squelched_feed(samples: np.ndarray) -> Scene | None:
@@ -60,13 +70,16 @@ def squelched_feed(samples: np.ndarray) -> Scene | None:
     return Scene(pcm, bursts * (RATE // FRAMES_PER_SECOND), np.array(is_speech))
 
 
-def draw_scene(feeds: Sequence[Scene], rng: Generator) -> Scene:
+def draw_scene(material: Material, rng: Generator) -> Scene:
     speed = rng.choice([8, 9, 11, 12]) if rng.random() < 0.25 else 10
-    (samples, spans, is_speech), level = _laid_out(feeds, SCENE * speed // 10 + 1, rng)
+    (samples, spans, is_speech), level = _laid_out(material, SCENE * speed // 10 + 1, rng)
     samples, spans = resample_poly(samples, 10, speed)[:SCENE], spans * 10 // speed
     if rng.random() < 0.35:
         samples = sounds.filtered(samples, rng, 3)
-    samples = samples + level * _background(spans, rng)
+    background = level * _background(material, spans, rng)
+    for n, span in enumerate(slice(*edges) for edges in spans.clip(0)):
+        is_speech[n] &= norm(samples[span]) * gain(MASKED_DB) >= norm(background[span])
+    samples = samples + background
     if rng.random() < 0.1:
         limit = level * rng.uniform(1, 4)
         samples = limit * np.tanh(samples / limit)
@@ -76,14 +89,19 @@ def draw_scene(feeds: Sequence[Scene], rng: Generator) -> Scene:
     return Scene(samples.astype(np.float32), spans, is_speech)
 
 
-def _laid_out(feeds: Sequence[Scene], size: int, rng: Generator) -> tuple[Scene, float]:
+def _laid_out(material: Material, size: int, rng: Generator) -> tuple[Scene, float]:
     """A run of transmissions with their own gaps, shorter ones or none; and their median level."""
-    feed = feeds[rng.integers(len(feeds))]
+    feed = material.feeds[rng.integers(len(material.feeds))]
     index = rng.integers(len(feed.spans))
     limits = 6, 0.6, log_uniform(rng, 0.02, 0.3), 0
     longest_gap = RATE * rng.choice(limits, p=[0.58, 0.12, 0.1, 0.2])
-    muted, shuffled, trimmed, uneven = rng.random(4) < (0.25, 0.15, 0.15, 0.12)
-    gated, tails, events = rng.random(3) < (0.06, 0.08, 0.16)
+    muted, shuffled, trimmed, uneven = rng.random(4) < (
+        0.25,
+        0.2,
+        0.15 if longest_gap else 0.35,
+        0.12,
+    )
+    gated, tails, events = rng.random(3) < (0.06, 0.08, 0.18)
     level = np.median([feed.samples[a:b].std() for a, b in feed.spans[max(index - 4, 0) :][:9]])
     pieces, spans, is_speech = [], [], []
     while sum(map(len, pieces)) < size + 2 * RATE:
@@ -95,7 +113,7 @@ def _laid_out(feeds: Sequence[Scene], size: int, rng: Generator) -> tuple[Scene,
             gap = _ends(gap, int(longest_gap * rng.uniform(0.6, 1)))
         call = feed.samples[first:stop].astype(np.float32)
         if len(call) > RATE and (trimmed or not longest_gap):
-            head, tail = rng.integers(RATE // 3 if trimmed else RATE // 50, size=2)
+            head, tail = rng.integers(len(call) // 4 if trimmed else RATE // 50, size=2)
             call = call[head : len(call) - tail]
         if len(call) > RATE and rng.random() < 0.04:
             call = _ends(call, int(RATE * rng.uniform(0.5, 1)))
@@ -110,7 +128,7 @@ def _laid_out(feeds: Sequence[Scene], size: int, rng: Generator) -> tuple[Scene,
             pieces.append(level * gain(rng.uniform(-15, 12)) * static)
         pieces.append(min(scale, 1) * gap)
         if events:
-            pieces += [level * _event(rng), np.zeros(rng.integers(longest_gap // 4 + 1))]
+            pieces += [level * _event(material, rng), np.zeros(rng.integers(longest_gap // 4 + 1))]
     # Some scenes start in a gap, some at the start of a transmission and some within one.
     lead = rng.choice([rng.integers(2 * RATE), 0, -rng.integers(2 * RATE)])
     samples = np.concatenate([np.resize(gap, max(lead, 0)), *pieces], dtype=np.float32)
@@ -129,15 +147,17 @@ def _expanded(call: np.ndarray, rng: Generator) -> np.ndarray:
     return call * (power / (power + power.mean() * rng.uniform(0.03, 0.3))) ** rng.uniform(0.5, 1.5)
 
 
-def _event(rng: Generator) -> np.ndarray:
+def _event(material: Material, rng: Generator) -> np.ndarray:
     """A sound that is not speech, perhaps on a carrier of its own."""
-    size = int(RATE * log_uniform(rng, 0.2, 6))
-    sound = EVENTS[rng.integers(len(EVENTS))](size, rng)
+    sources = material.music, sounds.keyed_tone, sounds.static, sounds.data_burst, sounds.clicks
+    kind = rng.choice(len(sources), p=[0.4, 0.25, 0.1, 0.15, 0.1])
+    size = int(RATE * (log_uniform(rng, 0.2, 6) if kind else log_uniform(rng, 1, 20)))
+    sound = sources[kind](size, rng)
     carrier = rng.integers(2) * gain(-rng.uniform(10, 45)) * sounds.static(size, rng)
     return gain(rng.uniform(-15, 10)) * (sound + carrier)
 
 
-def _background(spans: np.ndarray, rng: Generator) -> np.ndarray:
+def _background(material: Material, spans: np.ndarray, rng: Generator) -> np.ndarray:
     """Relative to speech of unit power."""
     sound = np.zeros(SCENE, np.float32)
     if rng.random() < 0.4:
@@ -145,7 +165,7 @@ def _background(spans: np.ndarray, rng: Generator) -> np.ndarray:
     if rng.random() < 0.17:
         sound += gain(-rng.uniform(8, 35)) * sounds.hum(SCENE, rng)
     if rng.random() < 0.09:
-        source = sounds.music if rng.random() < 0.75 else sounds.keyed_tone
+        source = material.music if rng.random() < 0.75 else sounds.keyed_tone
         sound += gain(-rng.uniform(10, 35)) * source(SCENE, rng)
     if rng.random() < 0.1:
         # A carrier quiets an open receiver, so this noise is in the gaps only.

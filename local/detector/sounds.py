@@ -38,7 +38,7 @@ def static(size: int, rng: Generator) -> np.ndarray:
         noise[rng.integers(size, size=1 + int(size / RATE * log_uniform(rng, 0.5, 40)))] *= 25
     if rng.random() < 0.25:
         noise *= 10 ** (_wander(size, log_uniform(rng, 0.2, 3), rng) * rng.uniform(0.5, 3) / 20)
-    return _unit(filtered(noise, rng, rng.uniform(0, 7)))
+    return unit(filtered(noise, rng, rng.uniform(0, 7)))
 
 
 def hum(size: int, rng: Generator) -> np.ndarray:
@@ -48,7 +48,7 @@ def hum(size: int, rng: Generator) -> np.ndarray:
     for _ in range(rng.integers(3)):
         drift = 1 + _wander(size, 0.3, rng) * rng.choice([0, 0.002, 0.02])
         sound += log_uniform(rng, 0.1, 2) * _harmonics(rng.uniform(300, 3500) * drift, 1, 0, rng)
-    return _unit(sound)
+    return unit(sound)
 
 
 def music(size: int, rng: Generator) -> np.ndarray:
@@ -67,7 +67,7 @@ def music(size: int, rng: Generator) -> np.ndarray:
     if rng.random() < 0.3:
         strokes = np.exp(-(np.arange(size) % (2 * beat)) / log_uniform(rng, 80, 800))
         sound += rng.uniform(0.2, 1.5) * strokes * static(size, rng)
-    return _unit(sound)
+    return unit(sound)
 
 
 def keyed_tone(size: int, rng: Generator) -> np.ndarray:
@@ -77,7 +77,7 @@ def keyed_tone(size: int, rng: Generator) -> np.ndarray:
     keyed = np.repeat((np.arange(len(lengths)) % 2 == 0) | (rng.random() < 0.2), lengths)[:size]
     pitches = (log_uniform(rng, 300, 3000) for _ in range(rng.choice([1, 1, 1, 2])))
     tones = [_harmonics(np.full(size, f), rng.choice([1, 1, 4]), 2, rng) for f in pitches]
-    return _unit(keyed * np.sum(tones, axis=0))
+    return unit(keyed * np.sum(tones, axis=0))
 
 
 def data_burst(size: int, rng: Generator) -> np.ndarray:
@@ -87,13 +87,13 @@ def data_burst(size: int, rng: Generator) -> np.ndarray:
     symbols = rng.choice(tones, int(size / symbol) + 1)
     pitch = symbols[(np.arange(size) / symbol).astype(int)]
     pitch[: rng.integers(RATE // 8)] = tones[0]
-    return _unit(_harmonics(pitch, 1, 0, rng))
+    return unit(_harmonics(pitch, 1, 0, rng))
 
 
 def clicks(size: int, rng: Generator) -> np.ndarray:
     period = int(RATE * log_uniform(rng, 0.08, 1))
     decay = np.exp(-(np.arange(size) % period) / log_uniform(rng, 8, 200))
-    return _unit(decay * static(size, rng))
+    return unit(decay * static(size, rng))
 
 
 def _harmonics(pitch: np.ndarray, count: int, slope: float, rng: Generator) -> np.ndarray:
@@ -101,7 +101,7 @@ def _harmonics(pitch: np.ndarray, count: int, slope: float, rng: Generator) -> n
     orders = np.arange(1, max(min(count, int(RATE / 2 / pitch.max())), 1) + 1)
     spectrum = rng.lognormal(0, 0.5, len(orders)) / orders**slope
     spectrum = spectrum * np.exp(2j * np.pi * rng.random(len(orders)))
-    period = _unit(fft.irfft(np.r_[0, spectrum], 1 << 14))
+    period = unit(fft.irfft(np.r_[0, spectrum], 1 << 14))
     return period[(np.cumsum(pitch) * (len(period) / RATE)).astype(int) % len(period)]
 
 
@@ -110,5 +110,5 @@ def _wander(size: int, per_second: float, rng: Generator) -> np.ndarray:
     return np.interp(np.arange(size) * (per_second / RATE), np.arange(len(knots)), knots)
 
 
-def _unit(samples: np.ndarray) -> np.ndarray:
+def unit(samples: np.ndarray) -> np.ndarray:
     return (samples / (samples.std() + 1e-12)).astype(np.float32)

@@ -22,6 +22,7 @@ FRAME_LIMIT = 8.0
 SCRAPS, SCRAP_SHARE = 3, 0.6
 # Where more turns than this follow with no gap, any burst may well hold a change.
 GAPLESS_SHARE = 0.05
+FOUND_SHARE = 0.3
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,10 @@ def resegment(
         log_likelihood = -np.einsum("std,std->ts", white, white) / 2 - half_log_det[states]
         behind = (log_likelihood - log_likelihood.max(axis=1, keepdims=True)).clip(-FRAME_LIMIT)
         steps = np.add.reduceat(behind, np.arange(0, len(times), STEP_FRAMES), dtype=float)
-        for run in _runs(_decode(steps, penalty, fewest_steps)):
+        penalties = np.full(len(steps), penalty)
+        found = np.cumsum([len(turns[i].cepstra) for i in burst[:-1]], dtype=int) // STEP_FRAMES
+        penalties[found.clip(max=len(steps) - 1)] *= FOUND_SHARE
+        for run in _runs(_decode(steps, penalties, fewest_steps)):
             first, stop = STEP_FRAMES * run.start, STEP_FRAMES * run.stop
             yield whole._replace(
                 start=round(float(times[first]), 3) if first else whole.start,
@@ -88,7 +92,7 @@ def resegment(
 
 
 @kernel
-def _decode(log_likelihood: np.ndarray, penalty: float, shortest: int) -> np.ndarray:
+def _decode(log_likelihood: np.ndarray, penalties: np.ndarray, shortest: int) -> np.ndarray:
     """Viterbi over steps by states, where no visit is shorter than `shortest` steps.
 
     True between two steps where the state changes.
@@ -106,8 +110,8 @@ def _decode(log_likelihood: np.ndarray, penalty: float, shortest: int) -> np.nda
         winner = 0
         for k in range(states):
             total[k] += log_likelihood[t - 1, k]
-            if t >= 2 * shortest and lead[t - shortest, k] - penalty > best[k]:
-                best[k], entered[k] = lead[t - shortest, k] - penalty, t - shortest
+            if t >= 2 * shortest and lead[t - shortest, k] - penalties[t - shortest] > best[k]:
+                best[k], entered[k] = lead[t - shortest, k] - penalties[t - shortest], t - shortest
             if best[k] + total[k] > best[winner] + total[winner]:
                 winner = k
         last_change[t] = entered[winner]

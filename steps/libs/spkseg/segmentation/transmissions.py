@@ -16,8 +16,8 @@ SURE_START = 1.5
 START_TOLERANCE = 10
 # A transmission reaches these log odds somewhere.
 SURE_SPEECH = 2.0
-# Speech that stays this far under the loudest is crosstalk from another channel.
-CROSSTALK_DB = -54
+# Speech that stays so far under the loudest for so many frames is crosstalk from another channel.
+CROSSTALK_DB, CROSSTALK_FRAMES = -56, 40
 # A squelch takes the level this far under that of a talker's pauses, within so many frames.
 SQUELCH_DB, SQUELCH_FRAMES = 12, 30
 
@@ -40,7 +40,10 @@ def weigh_frames(network: Network, blocks: Iterable[np.ndarray]) -> Evidence:
 
     log_odds = np.concatenate(list(network.stream(cues())))
     start, level = log_odds[:, 2].repeat(2), np.concatenate(levels).repeat(2)
-    return Evidence(log_odds[:, :2].ravel(), start, level)
+    active, faint = log_odds[:, :2].ravel(), runs_of(level < CROSSTALK_DB)
+    for first, stop in faint[faint[:, 1] - faint[:, 0] >= CROSSTALK_FRAMES]:
+        active[first:stop] = -np.inf
+    return Evidence(active, start, level)
 
 
 def find_transmissions(evidence: Evidence, config: EnergyConfig) -> tuple[np.ndarray, np.ndarray]:
@@ -48,22 +51,20 @@ def find_transmissions(evidence: Evidence, config: EnergyConfig) -> tuple[np.nda
 
     A start leaves a frame between two rows, so that later stages keep the boundary.
     """
-    active, start, level = evidence
+    active, start, _ = evidence
     starts = np.array([a + _centre(start[a:b]) for a, b in runs_of(start > SURE_START)], np.int64)
     runs = runs_of(active > 0)
     stops, resumptions = runs[:-1, 1], runs[1:, 0]
     earlier = np.searchsorted(starts, [stops - START_TOLERANCE, resumptions + START_TOLERANCE])
     is_short = resumptions - stops < config.max_pause * FRAMES_PER_SECOND
     shortest, pieces = round(config.min_duration * FRAMES_PER_SECOND), []
+    margin = max(shortest, START_TOLERANCE)
     for first, stop in bridge(runs, is_short & (earlier[0] == earlier[1])).tolist():
-        margin = max(shortest, START_TOLERANCE)
         cuts = starts[slice(*np.searchsorted(starts, [first + margin, stop - margin]))]
         pieces += [
             (a, b - 1)
             for a, b in pairwise([first, *cuts, stop + 1])
-            if b - a > shortest
-            and active[a : b - 1].max() > SURE_SPEECH
-            and level[a + margin // 2 : b - margin // 2].max(initial=-np.inf) > CROSSTALK_DB
+            if b - a > shortest and active[a : b - 1].max() > SURE_SPEECH
         ]
     squelched = np.zeros(len(active), bool)
     for first, stop in pieces:

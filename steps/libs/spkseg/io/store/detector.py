@@ -1,7 +1,11 @@
-"""The coefficients of the transmission detector, as a .npz file of half-precision matrices."""
+"""The coefficients of the transmission detector, in a .npz file.
+
+A matrix NAME is stored as small integers, and NAME_step holds the factor of each column.
+"""
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -10,16 +14,22 @@ from spkseg.io.store.atomic import atomic_write
 
 VERSION = 1
 SHIPPED = Path(__file__).with_name("detector.npz")
+# Six bits for a coefficient do as well as 32.
+LARGEST = 31
 
 
 def write_detector(path: Path, matrices: Mapping[str, np.ndarray]) -> None:
-    halves = {name: matrix.astype(np.float16) for name, matrix in matrices.items()}
+    stored: dict[str, Any] = {"version": VERSION}
+    for name, matrix in matrices.items():
+        step = np.abs(matrix).max(axis=-2, keepdims=True) / LARGEST
+        stored |= {name: np.rint(matrix / step).astype(np.int8), f"{name}_step": step}
     with atomic_write(path, "wb") as file:
-        np.savez_compressed(file, allow_pickle=False, version=VERSION, **halves)
+        np.savez_compressed(file, **stored)
 
 
 def read_detector(path: Path = SHIPPED) -> dict[str, np.ndarray]:
     with np.load(path) as stored:
         if stored["version"] != VERSION:
             raise SpksegError(f"{path}: expected a detector of version {VERSION}")
-        return {name: stored[name].astype(np.float32) for name in stored if name != "version"}
+        names = [name for name in stored if f"{name}_step" in stored]
+        return {name: stored[name] * stored[f"{name}_step"] for name in names}
