@@ -8,12 +8,11 @@ from functools import partial
 
 import numpy as np
 import pytest
-from scipy.signal import lfilter
 
 import spkseg
 from spkseg.errors import SpksegError
 from spkseg.io.audio.reading import read_audio, write_wav
-from spkseg.io.kaldi.archives import ScpReader, read_archive, write_archive
+from spkseg.io.kaldi.archives import ScpReader, read_archive
 from spkseg.io.kaldi.diag_gmm import read_diag_gmm
 from spkseg.io.kaldi.trials import read_scores, scores_for
 from spkseg.io.labels.rttm import write_rttm
@@ -32,8 +31,8 @@ from spkseg.verification.selection import (
 from spkseg.verification.side import Side, first_seconds, grouped, seconds_of
 from spkseg.verification.tnorm import CohortConfig, choose_cohort
 from support import ROOT, run, tool
+from synthetic_vowels import make_data, speak
 
-VOWELS = np.array([[300, 2200, 2900], [700, 1200, 2500], [350, 900, 2300], [550, 1700, 2500]])
 SMALL = {
     **dict.fromkeys(["speech_mixtures", "narrow_mixtures", "root_mixtures"], 4),
     **dict.fromkeys(["mfcc_mixtures", "lpcc_mixtures", "nap_mixtures"], 16),
@@ -41,42 +40,6 @@ SMALL = {
     "held_out_test_seconds": 2,
 }
 NEW = range(20, 26)
-
-
-def speak(speaker, seed):
-    """Twelve vowels between pauses, through a carbon or an electret microphone."""
-    voice, random = np.random.default_rng(speaker), np.random.default_rng([speaker, seed])
-    formants = VOWELS * voice.lognormal(0.1 * (speaker % 2), 0.08, VOWELS.shape)
-    pitch, parts = voice.uniform(90, 130) * (1 + 0.8 * (speaker % 2)), [np.zeros(4000)]
-    for number, vowel in enumerate(random.permutation(12) % 4):
-        poles = 0.96 * np.exp(2j * np.pi * formants[vowel] * random.lognormal(0, 0.02, 3) / 8000)
-        pulses = np.diff(np.arange(1801) * pitch * random.lognormal(0, 0.05) // 8000)
-        sound = (
-            lfilter([1], np.poly([*poles, *poles.conj()]).real, pulses) * np.hanning(1800) ** 0.3
-        )
-        parts += [2000 * sound / sound.std(), np.zeros(4000 * (number % 6 == 5))]
-    samples = lfilter([1, 0.5 * (seed // 2)], [1], np.concatenate(parts))
-    return random.normal(samples, 10)
-
-
-def make_data(folder, speakers, seeds):
-    said = {f"s{s}-{seed // 2}-{seed}": (s, seed) for s in speakers for seed in seeds}
-    for name, (speaker, seed) in said.items():
-        write_wav(folder / f"{name}.wav", speak(speaker, seed), 8000)
-    write_table(folder / "wav.scp", {name: folder / f"{name}.wav" for name in said})
-    write_table(folder / "utt2spk", {name: f"s{s}" for name, (s, _) in said.items()})
-    write_table(folder / "spk2gender", {f"s{s}": "mf"[s % 2] for s in speakers})
-    channels = {name: ("carbon", "electret")[seed // 2] for name, (_, seed) in said.items()}
-    write_table(folder / "utt2channel", channels)
-    vectors = (
-        (
-            name,
-            np.random.default_rng(key).normal(np.random.default_rng(key[0]).normal(size=40), 0.3),
-        )
-        for name, key in said.items()
-    )
-    write_table(folder / "xvector.scp", write_archive(folder / "xvector.ark", vectors))
-    return said
 
 
 @pytest.fixture(scope="module")
@@ -139,6 +102,19 @@ def test_a_score_depends_on_neither_labels_nor_other_trials(place, tmp_path):
     write_lines(tmp_path / "trials", map(" ".join, whole.pairs[::-7]))
     part = verify(place, trials=tmp_path / "trials")
     assert part.scores == pytest.approx(whole.scores[::-7], abs=1e-3)
+
+
+def test_trials_may_hold_ids_in_the_other_unicode_form(place, tmp_path):
+    for part, seed in (("enroll", 0), ("test", 2)):
+        write_wav(tmp_path / f"{part}.wav", speak(20, seed), 8000)
+        write_table(tmp_path / part / "wav.scp", {"Zoe\u0308": tmp_path / f"{part}.wav"})
+    paths, scores = {name: tmp_path / name for name in ("enroll", "test", "trials")}, []
+    for name in ("Zoe\u0308", "Zo\u00eb"):
+        write_lines(tmp_path / "trials", [f"{name} {name}"])
+        result = verify(place, **paths, work=None)
+        assert result.pairs == [(name, name)]
+        scores += result.scores.tolist()
+    assert scores[0] == scores[1]
 
 
 def test_training_in_jobs_gives_the_same_ubm(place, tmp_path):
@@ -205,6 +181,17 @@ def test_a_summed_test_takes_the_score_of_its_best_part(place, tmp_path):
     scores = verify(place, summed="test", splitter=halves, **options).scores
     assert sorted(scores.argsort()[-2:]) == [0, 2]
     assert (scores > verify(place, **options).scores)[[0, 2]].all()
+
+
+def test_two_sides_of_a_call_are_mixed_only_if_it_is_summed(place, tmp_path):
+    sides = np.c_[np.r_[speak(20, 2), 0 * speak(22, 2)], np.r_[0 * speak(20, 2), speak(22, 2)]]
+    write_wav(tmp_path / "call.wav", sides, 8000)
+    write_table(tmp_path / "wav.scp", {"call": tmp_path / "call.wav"})
+    write_lines(tmp_path / "trials", ["s20 call"])
+    options = {"test": tmp_path, "trials": tmp_path / "trials", "systems": "mfcc"}
+    assert np.isfinite(verify(place, summed="test", **options).scores).all()
+    with pytest.raises(SpksegError, match="channels 1 and 2 are unrelated"):
+        verify(place, **options)
 
 
 def test_all_unknown_unreadable_or_speechless_utterances_are_named(place, tmp_path):

@@ -12,13 +12,19 @@ from numba import types
 from numba.core import cgutils
 
 from spkseg.kernels.jit import kernel
-from spkseg.kernels.lanes import LANES, intrinsic, load, store
+from spkseg.kernels.lanes import LANES, intrinsic_for, load, store
 
 # To bound a frame's N-th best value, its components are dealt into this many groups.
 GROUPS = 64
 
 
-@intrinsic
+def _append_in_numpy(row: Any, first: int, floor: float, kept: Any, count: int) -> int:
+    found = first + np.flatnonzero(row[first : first + LANES] >= floor)
+    kept[count : count + len(found)] = found
+    return count + len(found)
+
+
+@intrinsic_for(_append_in_numpy)
 def _append_reaching(_: Any, row: Any, first: Any, floor: Any, kept: Any, count: Any) -> Any:
     """Of LANES values from row[first], put the indices that reach `floor` at kept[count].
 
@@ -85,7 +91,7 @@ def _exp(x: Any) -> Any:
 
 
 @kernel
-def accumulate_block(joint: np.ndarray, x: np.ndarray, beam: float, sums: np.ndarray) -> float:
+def accumulate_chunk(joint: np.ndarray, x: np.ndarray, beam: float, sums: np.ndarray) -> float:
     """Add posterior * x to the sums of each component in the beam; return the log likelihood.
 
     The rows of `x` and of `sums` are whole numbers of LANES long.
@@ -127,7 +133,7 @@ def _insert(values: np.ndarray, indices: np.ndarray, value: float, index: int) -
 
 
 @kernel
-def select_block(joint: np.ndarray, components: np.ndarray, posteriors: np.ndarray) -> None:
+def select_chunk(joint: np.ndarray, components: np.ndarray, posteriors: np.ndarray) -> None:
     """Fill in each frame's N best components. None is below the N-th best group's maximum."""
     count = components.shape[1]
     maxima = np.empty(min(max(GROUPS, count), joint.shape[1]), np.float32)

@@ -15,18 +15,24 @@ APART = 1e12
 @dataclass(frozen=True)
 class IdentityConfig:
     prior: float = option(
-        0.5, "share of speakers expected to be among the candidates", low=1e-6, high=1 - 1e-6
+        0.5,
+        "share of speakers expected to be among the candidates",
+        "PROBABILITY",
+        low=1e-6,
+        high=1 - 1e-6,
     )
-    min_probability: float = option(0.9, "certainty needed for a match", low=0.5, high=1 - 1e-12)
+    min_probability: float = option(
+        0.9, "certainty needed for a match", "PROBABILITY", low=0.5, high=1 - 1e-12
+    )
 
 
 def rescaled(
     ratios: np.ndarray, companions: Sequence[np.ndarray], nontargets: np.ndarray
 ) -> np.ndarray:
-    """Ratios of models by speakers, moved so that companions score as `nontargets` do.
+    """T-norm of ratios of models by speakers, with each speaker's companions as the cohort.
 
-    `companions` has each speaker's scores against the others in its recording. Those of the
-    whole run count as one more, for speakers who have few. No ratio rises.
+    They are moved to score as `nontargets` do. `companions` has each speaker's scores against the
+    others in its recording. Those of the whole run count as one more. No ratio rises.
     """
     everyone, moved = np.concatenate(companions), np.empty_like(ratios)
     for column, own in enumerate(companions):

@@ -1,6 +1,6 @@
-"""Session compensation: GMM supervectors, with the directions of session variation shrunk.
+"""GMM supervectors with nuisance attribute projection (Campbell et al., 2006), made soft.
 
-Plain nuisance attribute projection removes those directions. Here each is scaled until it varies
+Plain NAP removes the directions of session variation. Here each is scaled until it varies
 no more than the first that is left alone. They are learnt from pieces of each speaker's speech
 through random channels, so one session a speaker is enough.
 """
@@ -30,8 +30,8 @@ FULL_BAND = MfccConfig(
     use_energy=False,
     cepstral_lifter=0.0,
 )
-MOST_SPEAKERS = 400
-PIECES, PIECE_SECONDS = 6, 6
+MOST_SPEAKERS = 400  # bounds the eigenproblem at 2,400 pieces
+PIECES, PIECE_SECONDS = 6, 6  # of each speaker, about as long as a test
 # A channel's response is smooth: the spread of its cepstra falls with this power of the order.
 SMOOTHNESS = 0.8
 
@@ -39,9 +39,13 @@ SMOOTHNESS = 0.8
 @dataclass(frozen=True)
 class NapConfig:
     mixtures: int = option(512, "Gaussians in the background model", low=1, high=2048)
-    relevance: float = option(2.0, "MAP relevance factor", low=1e-3)
+    relevance: float = option(2.0, "MAP relevance factor", "FRAMES", low=1e-3)
     mean_kept: float = option(
-        0.5, "share of the cepstral mean that is kept: 0 ignores the channel", low=0, high=1
+        0.5,
+        "share of the cepstral mean that is kept: 0 ignores the channel",
+        "SHARE",
+        low=0,
+        high=1,
     )
     rank: int = option(300, "session directions that are shrunk", low=0, high=2000)
     channel_spread: float = option(5.0, "deviation of the random channels' cepstra", low=0)

@@ -17,25 +17,27 @@ log = logging.getLogger(__name__)
 
 # With fewer held out, some split of the fusion has no trials to train on.
 LEAST_HELD_OUT = 4
-LEAST_KEPT = 2
+LEAST_KEPT = 2  # a background of one speaker is a speaker model
 # With this many held out, trials of one gender are enough.
 SAME_GENDER_SPEAKERS = 12
-MODELS_PER_SESSION, TESTS_PER_SESSION = 2, 6
-MOST_SESSIONS = 4
+MODELS_PER_SESSION, TESTS_PER_SESSION = 2, 6  # more would repeat the same trial
+MOST_SESSIONS = 4  # so that no speaker dominates the calibration
 
 
 @dataclass(frozen=True)
 class SelectionConfig:
-    hours: float = option(16.0, "most speech that trains the background", low=0.001)
-    session_seconds: float = option(150.0, "most speech taken from one session", low=1)
+    hours: float = option(16.0, "most speech that trains the background", "HOURS", low=0.001)
+    session_seconds: float = option(150.0, "most speech taken from one session", "SECONDS", low=1)
 
 
 @dataclass(frozen=True)
 class HeldOutConfig:
-    share: float = option(0.2, "largest share of the speakers that is held out", low=0, high=0.9)
+    share: float = option(
+        0.2, "largest share of the speakers that is held out", "SHARE", low=0, high=0.9
+    )
     speakers: int = option(60, "most speakers held out", low=LEAST_HELD_OUT, high=500)
-    enroll_seconds: float = option(30.0, "speech in a held-out model", low=1)
-    test_seconds: float = option(7.0, "speech in a held-out test", low=0.5)
+    enroll_seconds: float = option(30.0, "speech in a held-out model", "SECONDS", low=1)
+    test_seconds: float = option(7.0, "speech in a held-out test", "SECONDS", low=0.5)
 
 
 class HeldOutTrials(NamedTuple):

@@ -1,4 +1,4 @@
-"""Scoring trials with one recogniser, and T-norm against a cohort of background speakers."""
+"""Scoring trials with one recogniser, and T-norm (Auckenthaler et al., 2000)."""
 
 import logging
 from collections.abc import Iterator, Sequence
@@ -18,13 +18,15 @@ log = logging.getLogger(__name__)
 RULES = ("gender", "pooled", "short", "none")
 # Fewer scores than this give no usable standard deviation.
 LEAST_MODELS = 5
-BATCH_SECONDS = 200
+BATCH_SECONDS = 200  # of tests scored at once, which bounds memory
 
 
 @dataclass(frozen=True)
 class CohortConfig:
     models: int = option(120, "T-norm models of each gender", low=0, high=2000)
-    short_seconds: float = option(30.0, "speech in each T-norm model of the rule 'short'", low=1)
+    short_seconds: float = option(
+        30.0, "speech in each T-norm model of the rule 'short'", "SECONDS", low=1
+    )
 
 
 class Cohort(NamedTuple):

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple, Unpack
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from spkseg.io.labels.reading import id_finder, read_labels
 from spkseg.io.labels.rttm import read_rttm, read_uem
 from spkseg.io.labels.times import require_same_scale, require_within
 from spkseg.io.store.conf import PathLike
+from spkseg.keywords import ScoreOptions
 from spkseg.metrics.der import DerConfig, DerTimes, diarization_error, widen_noises
 from spkseg.metrics.roles import Verdict, judge_roles, stray_seconds
 from spkseg.options import configure, settings_from
@@ -70,7 +71,10 @@ class Scores:
 
 
 def score(
-    reference: PathLike, system: PathLike, uem: PathLike | None = None, **options: Any
+    reference: PathLike,
+    system: PathLike,
+    uem: PathLike | None = None,
+    **options: Unpack[ScoreOptions],
 ) -> Scores:
     """Score an RTTM file, or other labels. The options are `collar` and `skip_overlap`."""
     config = configure(DerConfig(), settings_from(options, "score()"))
@@ -114,7 +118,7 @@ def read_reference(
             log.info("%s leaves out %d recordings, such as %s", uem, len(outside), min(outside))
         spans = [span for span in spans if span.recording in regions]
     excluded, noises = [span for span in spans if span.label in UNSCORED], []
-    if path.suffix.lower() == ".rttm" and path.is_file():
+    if path.suffix.lower() == ".rttm" and path.is_file() and _has_unscored_records(path):
         find = id_finder(ids)
 
         def records(kind: str) -> list[Span]:
@@ -125,6 +129,12 @@ def read_reference(
             words, turns = by_recording(records("LEXEME")), by_recording(spans)
             noises = [n for k in marked for n in widen_noises(marked[k], words[k], turns[k])]
     return Reference(path, spans, regions, excluded, noises)
+
+
+def _has_unscored_records(rttm: Path) -> bool:
+    """Few files have any, and looking is quicker than parsing."""
+    content = rttm.read_bytes().upper()
+    return b"NOSCORE" in content or b"NON-LEX" in content
 
 
 def score_run(

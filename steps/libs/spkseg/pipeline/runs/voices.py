@@ -8,7 +8,7 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Unpack
 
 import numpy as np
 
@@ -21,6 +21,7 @@ from spkseg.io.store.conf import PathLike
 from spkseg.io.store.owned import owned_directory
 from spkseg.io.store.text import write_lines
 from spkseg.kernels.threads import one_blas_thread, parallel_map
+from spkseg.keywords import VoiceOptions
 from spkseg.options import configure, group, option, settings_from
 from spkseg.pipeline.runs.folder import note_export
 from spkseg.pipeline.runs.speakers import RunSpeakers, Speaker, read_speakers
@@ -38,14 +39,16 @@ UNKNOWN = "unknown"
 NEED_MORE_THAN_AUDIO = ("psmfcc", "wlm", "xvector")
 # Linking compares all with all.
 MAX_LINKED = 2000
-MOST_COMPANIONS = 30
+MOST_COMPANIONS = 30  # enough for a mean and a deviation; each costs an enrolment
 
 
 @dataclass(frozen=True)
 class VoiceConfig:
     identity: IdentityConfig = group(IdentityConfig())
-    min_seconds: float = option(2.0, "a speaker with less speech matches nobody", low=0.1)
-    max_seconds: float = option(60.0, "most audio heard of each speaker", low=1, high=600)
+    min_seconds: float = option(
+        2.0, "a speaker with less speech matches nobody", "SECONDS", low=0.1
+    )
+    max_seconds: float = option(60.0, "most audio used of each speaker", "SECONDS", low=1, high=600)
 
     def __post_init__(self) -> None:
         if self.min_seconds >= self.max_seconds:
@@ -73,7 +76,11 @@ class Voices(NamedTuple):
 
 @one_blas_thread()
 def name_voices(
-    run: PathLike, model: PathLike, enroll: PathLike, out: PathLike | None = None, **options: object
+    run: PathLike,
+    model: PathLike,
+    enroll: PathLike,
+    out: PathLike | None = None,
+    **options: Unpack[VoiceOptions],
 ) -> Voices:
     """Give each speaker of the diarization in the folder `run` a known name, or `unknown`.
 
@@ -85,7 +92,7 @@ def name_voices(
     with _output(out, [Path(run)], model, enroll) as folder:
         background = _audio_only(Path(model))
         known = _enrol(background, samples, config)
-        sides, failed = _hear(speakers, background, config)
+        sides, failed = _sides_of(speakers, background, config)
         ratios, names = _compare(background, [*known.values()], sides), list(known)
         sure = name_probabilities(ratios, config.identity.prior) > config.identity.min_probability
         voices, closest = dict.fromkeys(speakers.turns, UNKNOWN), {}
@@ -94,7 +101,7 @@ def name_voices(
             closest[speaker] = names[best], float(ratios[best, column])
             if sure[best, column]:
                 voices[speaker] = names[best]
-        return _conclude(speakers, voices, closest, failed, folder)
+        return _as_voices(speakers, voices, closest, failed, folder)
 
 
 @one_blas_thread()
@@ -102,7 +109,7 @@ def link_voices(
     runs: PathLike | Iterable[PathLike],
     model: PathLike,
     out: PathLike | None = None,
-    **options: object,
+    **options: Unpack[VoiceOptions],
 ) -> Voices:
     """Number the voices in the recordings of one or more diarizations, the most heard first.
 
@@ -117,7 +124,7 @@ def link_voices(
         raise SpksegError(f"over the limit of {MAX_LINKED} speakers to link; raise --min-seconds")
     with _output(out, folders, model) as folder:
         background = _audio_only(Path(model))
-        sides, failed = _hear(speakers, background, config)
+        sides, failed = _sides_of(speakers, background, config)
         ratios = _compare(background, [[side] for side in sides.values()], sides)
         heard, recordings = list(sides), [speaker.recording for speaker in sides]
         numbers = dict(zip(heard, link_speakers(ratios, recordings, config.identity), strict=True))
@@ -132,7 +139,7 @@ def link_voices(
             for speaker, row in zip(heard, across, strict=True)
             if row.max() > -np.inf
         }
-        return _conclude(speakers, voices, closest, failed, folder)
+        return _as_voices(speakers, voices, closest, failed, folder)
 
 
 @contextmanager
@@ -192,12 +199,12 @@ def _enrol(background: Background, data: DataDir, config: VoiceConfig) -> dict[s
     return known
 
 
-def _hear(
+def _sides_of(
     speakers: RunSpeakers, background: Background, config: VoiceConfig
 ) -> tuple[dict[Speaker, Side], dict[str, str]]:
     """Only the speakers who say enough."""
     wanted = (s for s in speakers.turns if speakers.seconds(s) >= config.min_seconds)
-    sides, failed = speakers.hear(wanted, background, config.max_seconds)
+    sides, failed = speakers.sides(wanted, background, config.max_seconds)
     return {s: side for s, side in sides.items() if side.seconds >= config.min_seconds}, failed
 
 
@@ -223,7 +230,7 @@ def _compare(
     return rescaled(ratios, companions, background.fuse(held_out["scores"][~held_out["is_target"]]))
 
 
-def _conclude(
+def _as_voices(
     speakers: RunSpeakers,
     voices: Mapping[Speaker, str],
     closest: Mapping[Speaker, tuple[str, float]],
