@@ -25,8 +25,12 @@ class SystemConfig:
 
 
 class Knowledge(NamedTuple):
-    """What the user said: a range for the number of speakers, and a controller's segments."""
+    """What the user said: a range for the number of speakers, and a controller's segments.
+
+    `is_loop` says that the block is one pass of a loop.
+    """
 
     fewest: int = 1
     most: int | None = None
     controllers: Sequence[int] = ()
+    is_loop: bool = False

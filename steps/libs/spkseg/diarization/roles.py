@@ -21,7 +21,7 @@ RECEIVERS = np.array(
         [-0.70, 0.60, 0.20, 0.600],
         [-0.45, 0.80, 0.20, 0.080],
         [-0.85, 0.25, 0.20, 0.150],
-        [0.00, 0.00, 0.35, 0.060],
+        [0.00, 0.00, 0.35, 0.100],
         [-0.70, -0.70, 0.35, 0.020],
         [0.60, 0.60, 0.35, 0.020],
         [0.60, -0.70, 0.20, 0.005],
@@ -35,10 +35,10 @@ SCORE_DEVIATION, DEGREES = 0.35, 6
 TWO_SIDED = np.array([[0.8, 0.82], [0.3, 0.02]])
 # The prior of hearing only controllers, and of hearing only pilots. Where scores say nothing, badly
 # clustered exchanges look one-sided too, so there it takes more evidence.
-ONE_SIDED, UNSCORED_ONE_SIDED = 0.08, 0.015
+ONE_SIDED, UNSCORED_ONE_SIDED = 0.08, 0.005
 # Log odds of a controller for each e-fold of a cluster's size: a controller talks to everyone.
 # The odds are even at the root of the number of segments.
-SIZE_WEIGHT = 3.0
+SIZE_WEIGHT = 2.5
 # In a short recording too, a pilot may have this many turns, or this share of the busiest talker's.
 PILOT_TURNS, PILOT_SHARE = 10, 1 / 3
 # The same weight and even point for one side alone, by the size of a typical segment's cluster.

@@ -8,6 +8,7 @@ from spkseg.diarization.block import Timing, cepstra_of, presence, voice_stats
 from spkseg.diarization.clustering import Dendrogram, mean_cluster_distance, merge_clusters
 from spkseg.diarization.config import Knowledge, SystemConfig
 from spkseg.diarization.enrolment import Query, Speakers
+from spkseg.diarization.loops import first_pass
 from spkseg.diarization.model import BlockModel
 from spkseg.diarization.role_fitting import fit_roles
 from spkseg.diarization.role_model import RoleModel, rate
@@ -28,8 +29,6 @@ THRESHOLD_STEPS = (-2.5, 0.0, 2.5)
 # LDA on fewer segments than this splits speakers, so thresholds drop by up to this much, and by
 # this share of how far the mean score lies below this one.
 FEW_SEGMENTS, SLACK, FAR_SHARE, FAR_LLR = 100, 2.5, 0.5, -45.0
-# A block with more replays than this is a loop, whose repeats would pass for evidence.
-LOOP_SHARE = 0.4
 
 
 def fit_block(
@@ -45,17 +44,15 @@ def fit_block(
     `earlier` only saves time: segments that it was fitted to are not rated again.
     """
     cepstra, timing, n = cepstra_of(segments), Timing.of(segments), len(segments)
+    if known.fewest == 1 and not known.is_loop and (once := first_pass(cepstra, timing)) < n:
+        # Repeats would make each phrase a speaker, so the talkers are counted on one pass.
+        first = segments[:once], glr[:once, :once], Knowledge(is_loop=True), config, role_model
+        if len(fit_block(*first).speakers.statistics) == 1:
+            known = known._replace(most=1)
     frames, whitening = np.array([len(x) for x in cepstra]), cepstral_whitening(cepstra)
     vectors = segment_vectors(cepstra, whitening)
     chance = chance_covariance(cepstra, vectors.vectors, whitening)
-    is_fresh = ~find_replays(vectors.vectors, frames, chance)
-    is_fresh[list(known.controllers)] = True
-    fresh = np.flatnonzero(is_fresh)
-    if known.fewest <= len(fresh) < (1 - LOOP_SHARE) * n:
-        known = known._replace(controllers=np.searchsorted(fresh, known.controllers).tolist())
-        once = [segments[index] for index in fresh]
-        return fit_block(once, glr[np.ix_(fresh, fresh)], known, config, role_model, earlier)
-
+    fresh = np.flatnonzero(~find_replays(vectors.vectors, frames, chance))
     # Between two speakers the GLR grows as N1 N2 / N.
     per_frame = glr * (1 / frames + 1 / frames[:, None])
     rounds = config.space_rounds, config.neighbours
@@ -75,7 +72,7 @@ def fit_block(
         roles = np.mean([hmm.posterior(block) for hmm in hmms], axis=0) >= 0.5
     speaker, persistent = np.zeros(n, int), roles | (not config.roles)
     if not is_one_talker:
-        rows, (fewest, most, _) = space.statistics(vectors), known
+        rows, fewest, most = space.statistics(vectors), known.fewest, known.most
         speaker = cluster_speakers(pair_llr, persistent, nearby, config.speaker_threshold, fewest)
         speaker = absorb_outliers(space, rows, speaker, persistent, fewest)
         speaker = merge_clusters(stats, speaker, config.merge_threshold, persistent, fewest, most)
