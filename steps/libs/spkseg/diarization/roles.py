@@ -14,15 +14,17 @@ from spkseg.diarization.turn_taking import Transitions, expected_shares
 from spkseg.kernels.jit import kernel
 
 # Rows: the mean score of pilots and of controllers, the deviation of a speaker's own mean, and a
-# prior weight. The first three span what was measured at airports that the model had not heard.
+# prior weight. The first three span what was measured at airports that the model had not heard;
+# the fourth is a controller recorded by wire.
 # In the next three the scores say nothing about roles, and in the last they say the opposite.
 RECEIVERS = np.array(
     [
         [-0.70, 0.60, 0.20, 0.600],
         [-0.45, 0.80, 0.20, 0.080],
         [-0.85, 0.25, 0.20, 0.150],
+        [-0.65, -0.15, 0.30, 0.100],
         [0.00, 0.00, 0.35, 0.100],
-        [-0.70, -0.70, 0.35, 0.020],
+        [-0.60, -0.60, 0.35, 0.060],
         [0.60, 0.60, 0.35, 0.020],
         [0.60, -0.70, 0.20, 0.005],
     ]
@@ -36,6 +38,10 @@ TWO_SIDED = np.array([[0.8, 0.82], [0.3, 0.02]])
 # The prior of hearing only controllers, and of hearing only pilots. Where scores say nothing, badly
 # clustered exchanges look one-sided too, so there it takes more evidence.
 ONE_SIDED, UNSCORED_ONE_SIDED = 0.08, 0.005
+# How much commoner each kind of gap is with one side than with two: nobody is heard to answer.
+ONE_SIDED_GAPS = np.array([0.3, 0.25, 0.8, 2.0, 1.0])
+# But recorders may cut pauses, and answers may be slow, so the gaps' likelihood ratio stays within:
+GAP_RATIOS = 0.02, 5.0
 # Log odds of a controller for each e-fold of a cluster's size: a controller talks to everyone.
 # The odds are even at the root of the number of segments.
 SIZE_WEIGHT = 2.5
@@ -95,6 +101,10 @@ def cluster_roles(cluster: np.ndarray, evidence: Evidence) -> ClusterRoles:
     # Receivers by modes. The first two modes are pilots only and controllers only.
     sides = np.log(2 * np.where(informed, ONE_SIDED, UNSCORED_ONE_SIDED))[:, None]
     sides = sides + _log_shares(by_side.clip(-SURE_SIDE, SURE_SIDE))
+    sides += (
+        np.log(ONE_SIDED_GAPS)[evidence.gap_kinds].sum().clip(*np.log(GAP_RATIOS))
+        * evidence.turn_taking
+    )
     weights = [unary.sum(axis=2) / temperature + sides]
     modes = [np.broadcast_to([[False], [True]], unary.shape)]
     regularities: list[float | None] = [None, None]
