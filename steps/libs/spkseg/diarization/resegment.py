@@ -22,7 +22,8 @@ FRAME_LIMIT = 8.0
 SCRAPS, SCRAP_SHARE = 3, 0.6
 # Where more turns than this follow with no gap, any burst may well hold a change.
 GAPLESS_SHARE = 0.05
-FOUND_SHARE = 0.3
+FOUND, SLOPE = 20.0, 10.0
+OWN, MEAN_PRIOR = 0.1, 5
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,8 @@ def resegment(
 ) -> list[Transmission]:
     """Decode each burst with one Gaussian for each speaker heard around it."""
     turns, speaker = labelling.transmissions, labelling.speaker
-    models = voice_stats(turns).merged(speaker)
+    stats = voice_stats(turns)
+    models = stats.merged(speaker)
     shared = models.scatter.sum(axis=0) / max(models.count.sum(), 1)
     shared += 1e-3 * np.eye(models.dimension)
     weight = (models.count + PRIOR_FRAMES)[:, None, None]
@@ -70,13 +72,24 @@ def resegment(
         if not len(times) or not len(states):
             yield from turns[burst.start : burst.stop]
             return
-        white = (whole.cepstra[:, :SPEAKER_CEPSTRA] - means[states, None]) @ whiten[states]
-        log_likelihood = -np.einsum("std,std->ts", white, white) / 2 - half_log_det[states]
+        mu, W, H = means[states], whiten[states], half_log_det[states]
+        for n, k in enumerate(states):
+            own = [i for i in burst if speaker[i] == k]
+            if own and OWN < 1:
+                c = np.r_[models.count[k], -(1 - OWN) * stats.count[own], MEAN_PRIOR]
+                m = np.vstack([models.mean[k], stats.mean[own], models.count @ models.mean / models.count.sum()])
+                mu[n] = c @ m / c.sum()
+                d = m - mu[n]
+                S = models.scatter[k] - (1 - OWN) * stats.scatter[own].sum(0) + (d.T * c) @ d
+                r = np.linalg.cholesky((S + PRIOR_FRAMES * shared) / (c.sum() + PRIOR_FRAMES))
+                W[n], H[n] = np.linalg.inv(r).T, np.log(np.diag(r)).sum()
+        white = (whole.cepstra[:, :SPEAKER_CEPSTRA] - mu[:, None]) @ W
+        log_likelihood = -np.einsum("std,std->ts", white, white) / 2 - H
         behind = (log_likelihood - log_likelihood.max(axis=1, keepdims=True)).clip(-FRAME_LIMIT)
         steps = np.add.reduceat(behind, np.arange(0, len(times), STEP_FRAMES), dtype=float)
-        penalties = np.full(len(steps), penalty)
         found = np.cumsum([len(turns[i].cepstra) for i in burst[:-1]], dtype=int) // STEP_FRAMES
-        penalties[found.clip(max=len(steps) - 1)] *= FOUND_SHARE
+        away = np.abs(np.arange(len(steps)) - found[:, None]).min(axis=0, initial=len(steps) + 1000)
+        penalties = np.minimum(FOUND + SLOPE * away, penalty)
         for run in _runs(_decode(steps, penalties, fewest_steps)):
             first, stop = STEP_FRAMES * run.start, STEP_FRAMES * run.stop
             yield whole._replace(
