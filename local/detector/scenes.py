@@ -16,9 +16,9 @@ from scipy.signal import resample_poly
 
 from detector import sounds
 from detector.sounds import gain, log_uniform
+from spkseg.segmentation.bursts import FRAMES_PER_SECOND, BurstConfig
 from spkseg.segmentation.cues import RATE
 from spkseg.segmentation.energy import (
-    FRAMES_PER_SECOND,
     EnergyConfig,
     find_bursts,
     frame_levels,
@@ -58,8 +58,8 @@ class Material(NamedTuple):
 
 def squelched_feed(samples: np.ndarray) -> Scene | None:
     """A recording with the bursts that the energy detector finds, if it has a squelch."""
-    levels, _ = frame_levels([samples], RATE)
-    bursts, squelched = find_bursts(levels, EnergyConfig())
+    levels = frame_levels([samples], RATE)
+    bursts, squelched = find_bursts(levels, EnergyConfig(), BurstConfig())
     if not squelched or not len(bursts):
         return None
     # The edges of a burst vary in level whatever it holds.

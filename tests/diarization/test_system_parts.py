@@ -119,19 +119,23 @@ def partitions(steps, shortest):
 
 @seeds
 def test_decoding_equals_exhaustive_search(seed):
-    scores = np.random.default_rng(seed).normal(0, 2, (12, 3))
+    random = np.random.default_rng(seed)
+    scores, penalties = random.normal(0, 2, (12, 3)), random.uniform(0, 2, 12)
     best, _ = max(
         partitions(12, 3),
-        key=lambda found: sum(scores[a:b].sum(axis=0).max() - 0.5 for a, b in found[1]),
+        key=lambda found: sum(scores[a:b].sum(axis=0).max() - penalties[a] for a, b in found[1]),
     )
-    assert tuple(np.flatnonzero(_decode(scores, 0.5, 3)) + 1) == best
+    assert tuple(np.flatnonzero(_decode(scores, penalties, 3)) + 1) == best
 
 
 @seeds
 def test_change_points_equal_exhaustive_search(seed):
-    costs = np.random.default_rng(seed).normal(0, 2, (13, 13))
-    best, _ = min(partitions(12, 2), key=lambda found: sum(costs[b, a] + 1 for a, b in found[1]))
-    assert tuple(np.flatnonzero(best_cuts(np.arange(13), costs, np.ones(13), 2))) == best
+    random = np.random.default_rng(seed)
+    costs, penalties = random.normal(0, 2, (13, 13)), random.uniform(-1, 3, 13)
+    best, _ = min(
+        partitions(12, 2), key=lambda found: sum(costs[b, a] + penalties[b] for a, b in found[1])
+    )
+    assert tuple(np.flatnonzero(best_cuts(np.arange(13), costs, penalties, 2))) == best
 
 
 def test_the_cut_of_the_paper_finds_a_tight_half_among_scattered_pilots():

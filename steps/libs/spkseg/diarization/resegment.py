@@ -1,4 +1,8 @@
-"""Moving, adding and removing boundaries within bursts, by pooled speaker models."""
+"""Viterbi resegmentation: moving, adding and removing the boundaries within bursts.
+
+Each speaker is one Gaussian. A burst's own frames count for little in the models that decode it,
+or every piece would vouch for its own label.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -10,20 +14,25 @@ from spkseg.diarization.block import SPEAKER_CEPSTRA, gaps_between, voice_stats
 from spkseg.diarization.transmissions import Labelling, Transmission
 from spkseg.diarization.turn_taking import NO_GAP
 from spkseg.kernels.jit import kernel
+from spkseg.models.gaussian import sum_by
 from spkseg.options import option
 
 STEP_FRAMES = 5
-PRIOR_FRAMES = 200
+# A speaker's mean and covariance are drawn to those of all speakers, as if by so many frames.
+MEAN_PRIOR_FRAMES, COVARIANCE_PRIOR_FRAMES = 5, 200
+OWN_WEIGHT = 0.1
+# The speakers of so many turns before and after a burst may speak in it.
 NEARBY_TURNS = 6
 # Talk with no gap at all is decoded this much at a time, which bounds memory.
 LONGEST_SECONDS = 120
 # No frame counts against a speaker by more than this, or a click would be a turn.
 FRAME_LIMIT = 8.0
+# A speaker of so many turns, this share of them short, is a noise that change detection cut off.
 SCRAPS, SCRAP_SHARE = 3, 0.6
 # Where more turns than this follow with no gap, any burst may well hold a change.
 GAPLESS_SHARE = 0.05
-FOUND, SLOPE = 20.0, 10.0
-OWN, MEAN_PRIOR = 0.1, 5
+# The penalty of a boundary that change detection found, and of each step that it moves.
+KEEP_PENALTY, MOVE_PENALTY = 20.0, 10.0
 
 
 @dataclass(frozen=True)
@@ -34,6 +43,40 @@ class ResegmentConfig:
     scrap_duration: float = option(1.5, "speakers with mostly shorter turns are noises", low=0)
 
 
+class _SpeakerModels:
+    """Gaussians kept as second moments of (1, cepstra), so that turns can be taken out again."""
+
+    def __init__(self, turns: Sequence[Transmission], speaker: np.ndarray) -> None:
+        stats = voice_stats(turns)
+        frames = max(stats.count.sum(), 1)
+        self.speaker, self.centre = speaker, stats.count @ stats.mean / frames
+        self.prior = stats.merged(speaker).scatter.sum(axis=0) / frames
+        self.prior += 1e-3 * np.eye(stats.dimension)
+        means = np.column_stack([np.ones(len(turns)), stats.mean - self.centre])
+        self.of_turns = stats.count[:, None, None] * means[:, :, None] * means[:, None, :]
+        self.of_turns[:, 1:, 1:] += stats.scatter
+        self.of_speakers = sum_by(speaker, self.of_turns)
+        self.gaussians = [self._gaussian(moments) for moments in self.of_speakers]
+
+    def log_likelihoods(self, cepstra: np.ndarray, state: int, burst: range) -> np.ndarray:
+        mean, whiten, half_log_det = self.gaussians[state]
+        if own := [turn for turn in burst if self.speaker[turn] == state]:
+            left_out = (1 - OWN_WEIGHT) * self.of_turns[own].sum(axis=0)
+            mean, whiten, half_log_det = self._gaussian(self.of_speakers[state] - left_out)
+        white = (cepstra[:, :SPEAKER_CEPSTRA] - mean) @ whiten
+        return -np.einsum("td,td->t", white, white) / 2 - half_log_det
+
+    def _gaussian(self, moments: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+        count = moments[0, 0] + MEAN_PRIOR_FRAMES
+        mean = moments[0, 1:] / count
+        scatter = (
+            moments[1:, 1:] - count * np.outer(mean, mean) + COVARIANCE_PRIOR_FRAMES * self.prior
+        )
+        root = np.linalg.cholesky(scatter / (count + COVARIANCE_PRIOR_FRAMES))
+        whiten = np.linalg.inv(root).T.astype(np.float32)
+        return (self.centre + mean).astype(np.float32), whiten, float(np.log(np.diag(root)).sum())
+
+
 def _is_joined(turns: Sequence[Transmission]) -> np.ndarray:
     """For each pair of neighbours, whether no gap parts them."""
     return np.abs(gaps_between(turns)) < NO_GAP
@@ -42,55 +85,32 @@ def _is_joined(turns: Sequence[Transmission]) -> np.ndarray:
 def resegment(
     labelling: Labelling, frame_shift: float, shortest: float, config: ResegmentConfig
 ) -> list[Transmission]:
-    """Decode each burst with one Gaussian for each speaker heard around it."""
+    """Decode each burst with the speakers heard around it."""
     turns, speaker = labelling.transmissions, labelling.speaker
-    stats = voice_stats(turns)
-    models = stats.merged(speaker)
-    shared = models.scatter.sum(axis=0) / max(models.count.sum(), 1)
-    shared += 1e-3 * np.eye(models.dimension)
-    weight = (models.count + PRIOR_FRAMES)[:, None, None]
-    roots = np.linalg.cholesky((models.scatter + PRIOR_FRAMES * shared) / weight)
-    half_log_det = np.log(np.diagonal(roots, axis1=1, axis2=2)).sum(axis=1)
-    whiten = np.linalg.inv(roots).transpose(0, 2, 1).astype(np.float32)
-    means, joined = models.mean.astype(np.float32), _is_joined(turns)
+    models, joined = _SpeakerModels(turns, speaker), _is_joined(turns)
     is_gapless = joined.sum() > GAPLESS_SHARE * (len(turns) + 20)
     penalty = config.switch_penalty if is_gapless else config.clear_switch_penalty
-
-    # A speaker who mostly has scraps is a sound that change detection cut off many turns.
     sizes = np.bincount(speaker)
     is_scrap = np.array([turn.end - turn.start < config.scrap_duration for turn in turns])
     is_noise = (np.bincount(speaker, is_scrap) > SCRAP_SHARE * sizes) & (sizes >= SCRAPS)
     fewest_steps = max(round(shortest / frame_shift / STEP_FRAMES), 1)
 
     def pieces(burst: range) -> Iterator[Transmission]:
-        whole = _join(turns[burst.start : burst.stop])
-        times = np.concatenate(
-            [turns[i].start + frame_shift * np.arange(len(turns[i].cepstra)) for i in burst]
-        )
+        parts = turns[burst.start : burst.stop]
+        whole = _join(parts)
+        times = np.concatenate([t.start + frame_shift * np.arange(len(t.cepstra)) for t in parts])
         nearby = speaker[max(burst.start - NEARBY_TURNS, 0) : burst.stop + NEARBY_TURNS]
         states = np.flatnonzero(np.bincount(nearby, ~is_noise[nearby]))
         if not len(times) or not len(states):
-            yield from turns[burst.start : burst.stop]
+            yield from parts
             return
-        mu, W, H = means[states], whiten[states], half_log_det[states]
-        for n, k in enumerate(states):
-            own = [i for i in burst if speaker[i] == k]
-            if own and OWN < 1:
-                c = np.r_[models.count[k], -(1 - OWN) * stats.count[own], MEAN_PRIOR]
-                m = np.vstack([models.mean[k], stats.mean[own], models.count @ models.mean / models.count.sum()])
-                mu[n] = c @ m / c.sum()
-                d = m - mu[n]
-                S = models.scatter[k] - (1 - OWN) * stats.scatter[own].sum(0) + (d.T * c) @ d
-                r = np.linalg.cholesky((S + PRIOR_FRAMES * shared) / (c.sum() + PRIOR_FRAMES))
-                W[n], H[n] = np.linalg.inv(r).T, np.log(np.diag(r)).sum()
-        white = (whole.cepstra[:, :SPEAKER_CEPSTRA] - mu[:, None]) @ W
-        log_likelihood = -np.einsum("std,std->ts", white, white) / 2 - H
-        behind = (log_likelihood - log_likelihood.max(axis=1, keepdims=True)).clip(-FRAME_LIMIT)
+        scores = np.array([models.log_likelihoods(whole.cepstra, k, burst) for k in states])
+        behind = (scores - scores.max(axis=0)).clip(-FRAME_LIMIT).T
         steps = np.add.reduceat(behind, np.arange(0, len(times), STEP_FRAMES), dtype=float)
-        found = np.cumsum([len(turns[i].cepstra) for i in burst[:-1]], dtype=int) // STEP_FRAMES
-        away = np.abs(np.arange(len(steps)) - found[:, None]).min(axis=0, initial=len(steps) + 1000)
-        penalties = np.minimum(FOUND + SLOPE * away, penalty)
-        for run in _runs(_decode(steps, penalties, fewest_steps)):
+        found = np.cumsum([len(turn.cepstra) for turn in parts[:-1]]) / STEP_FRAMES
+        moved = np.abs(np.arange(len(steps)) - found[:, None].round())
+        penalties = (KEEP_PENALTY + MOVE_PENALTY * moved).min(axis=0, initial=penalty)
+        for run in _runs(_decode(np.ascontiguousarray(steps), penalties, fewest_steps)):
             first, stop = STEP_FRAMES * run.start, STEP_FRAMES * run.stop
             yield whole._replace(
                 start=round(float(times[first]), 3) if first else whole.start,
@@ -108,7 +128,7 @@ def resegment(
 def _decode(log_likelihood: np.ndarray, penalties: np.ndarray, shortest: int) -> np.ndarray:
     """Viterbi over steps by states, where no visit is shorter than `shortest` steps.
 
-    True between two steps where the state changes.
+    A change at step t costs `penalties[t]`. True between two steps where the state changes.
     """
     steps, states = log_likelihood.shape
     total = np.zeros(states)

@@ -12,7 +12,7 @@ import numpy as np
 
 from spkseg.kernels.jit import kernel
 from spkseg.options import option
-from spkseg.segmentation.energy import FRAMES_PER_SECOND
+from spkseg.segmentation.bursts import FRAMES_PER_SECOND
 
 STEP_FRAMES = 10
 MOST_STEPS = 250

@@ -1,4 +1,4 @@
-"""Finding transmissions by energy.
+"""The energy detector: one threshold for a whole recording. The paper's method uses it.
 
 Behind a squelch, the level drops far between transmissions and never within one, so even a
 20 ms dip is a boundary. On an open channel every pause reaches the noise, and short ones are
@@ -11,16 +11,27 @@ from dataclasses import dataclass
 import numpy as np
 
 from spkseg.options import option
+from spkseg.segmentation.bursts import (
+    FRAMES_PER_SECOND,
+    BurstConfig,
+    bridge,
+    cut_long,
+    is_pause,
+    join_speech,
+    runs_of,
+)
 
-FRAMES_PER_SECOND = 100
+# The level given to digital silence.
 SILENCE_DB = -20
 # Noise and tones vary by less than this; speech varies by more even at 0 dB SNR.
 STEADY_DB = 4
+# A codec can take one frame this far under the threshold.
 GLITCH_DB = 4
+# A squelch mutes the gaps by at least this much.
 SQUELCH_DEPTH_DB = 30
 # Bursts that are mostly shorter than this are syllables; longer, whole conversations.
 TRANSMISSION_FRAMES = 100, 3000
-HANGOVER_FRAMES = 12
+# A carrier moves the noise by this much from its median over so many idle frames.
 CARRIER_DB, BACKGROUND_FRAMES = 1.5, 1000
 # Within 10 ms, polynomials of this degree follow everything below about 200 Hz.
 HUM_DEGREE = 7
@@ -29,80 +40,48 @@ HUM_DEGREE = 7
 @dataclass(frozen=True)
 class EnergyConfig:
     squelch: str = option(
-        "auto", "whether gaps between transmissions are muted", choices=("auto", "true", "false")
+        "auto", "energy detector: whether gaps are muted", choices=("auto", "true", "false")
     )
-    min_duration: float = option(0.25, "shorter bursts are dropped, in seconds", low=0.03)
-    max_duration: float = option(60.0, "longer bursts are cut, in seconds", low=2, high=600)
-    speech_margin: float = option(4.0, "no squelch: speech varies by this many dB", low=0)
-    speech_range: float = option(30.0, "no squelch: speech is within this many dB of peaks", low=1)
-    max_pause: float = option(0.5, "no squelch: seconds of pause that end a burst", low=0.1, high=9)
+    speech_margin: float = option(4.0, "the same, no squelch: least swing of speech", "DB", low=0)
+    speech_range: float = option(30.0, "the same, no squelch: range under the peaks", "DB", low=1)
 
 
-def frame_levels(blocks: Iterable[np.ndarray], rate: int) -> tuple[np.ndarray, float]:
-    """The level of every 10 ms in dB, without DC and hum, and the duration in seconds."""
+def frame_levels(blocks: Iterable[np.ndarray], rate: int) -> np.ndarray:
+    """The level of every 10 ms in dB, without DC and hum."""
     size = rate // FRAMES_PER_SECOND
     slow = np.linalg.qr(np.vander(np.linspace(-1, 1, size), HUM_DEGREE + 1))[0].astype(np.float32)
-    powers, rest, samples = [np.zeros(0, np.float32)], np.zeros(0, np.float32), 0
+    powers, rest = [np.zeros(0, np.float32)], np.zeros(0, np.float32)
     for block in blocks:
-        samples += len(block)
         block = np.concatenate([rest, block])
         whole = len(block) - len(block) % size
         frames, rest = block[:whole].reshape(-1, size), block[whole:].copy()
         frames -= frames @ slow @ slow.T
         powers.append(np.einsum("ij,ij->i", frames, frames) / size)
-    return 10 * np.log10(np.concatenate(powers) + 10 ** (SILENCE_DB / 10)), samples / rate
+    return 10 * np.log10(np.concatenate(powers) + 10 ** (SILENCE_DB / 10))
 
 
-def runs_of(mask: np.ndarray) -> np.ndarray:
-    """Rows of first and stop index, one for each run of True."""
-    return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
-
-
-def find_bursts(levels: np.ndarray, config: EnergyConfig) -> tuple[np.ndarray, bool]:
+def find_bursts(
+    levels: np.ndarray, config: EnergyConfig, limits: BurstConfig
+) -> tuple[np.ndarray, bool]:
     """Rows of first and stop frame, and whether the recording has a squelch."""
-    if len(levels) < config.min_duration * FRAMES_PER_SECOND:
+    if len(levels) < limits.min_duration * FRAMES_PER_SECOND:
         return np.zeros((0, 2), np.int64), False
     bursts = _squelch_bursts(levels)
     squelched = {"true": True, "false": False}.get(config.squelch)
     if squelched is None:
         squelched = _are_transmissions(bursts, levels)
-    bursts = (
-        _join_weak(bursts, levels, config) if squelched else _open_channel_bursts(levels, config)
-    )
-    return tidy_bursts(bursts, levels, config), squelched
+    if squelched:
+        bursts = _join_weak(bursts, levels, limits)
+    else:
+        bursts = _open_channel_bursts(levels, config, limits)
+    return tidy_bursts(bursts, levels, limits), squelched
 
 
-def join_speech(bursts: np.ndarray, frames: int, config: EnergyConfig) -> np.ndarray:
-    """Bridge pauses, drop clicks, and widen the rest to take in weak first and last sounds."""
-    pause = config.max_pause * FRAMES_PER_SECOND
-    bursts = bridge(bursts, bursts[1:, 0] - bursts[:-1, 1] < pause)
-    bursts = bursts[bursts[:, 1] - bursts[:, 0] >= config.min_duration * FRAMES_PER_SECOND / 2]
-    margin = min(HANGOVER_FRAMES, int(pause // 2))
-    return (bursts + np.array([-margin, margin])).clip(0, frames)
-
-
-def tidy_bursts(bursts: np.ndarray, levels: np.ndarray, config: EnergyConfig) -> np.ndarray:
+def tidy_bursts(bursts: np.ndarray, levels: np.ndarray, limits: BurstConfig) -> np.ndarray:
     """Drop clicks and steady noise, and cut bursts that are too long at a quiet frame."""
-    shortest = config.min_duration * FRAMES_PER_SECOND
+    shortest = limits.min_duration * FRAMES_PER_SECOND
     kept = [(a, b) for a, b in bursts if b - a >= shortest and spread(levels[a:b]) >= STEADY_DB]
-    return cut_long(kept, levels, config)
-
-
-def cut_long(
-    bursts: Iterable[tuple[int, int]], cost: np.ndarray, config: EnergyConfig
-) -> np.ndarray:
-    """Cut bursts over `max_duration` at frames where `cost` is low."""
-    longest, pieces = round(config.max_duration * FRAMES_PER_SECOND), []
-    for first, stop in bursts:
-        while stop - first > longest:
-            earliest = first + longest // 2
-            cut = earliest + int(
-                cost[earliest : min(first + longest, stop - longest // 4)].argmin()
-            )
-            pieces.append((first, cut))
-            first = cut
-        pieces.append((first, stop))
-    return np.array(pieces, np.int64).reshape(-1, 2)
+    return cut_long(kept, levels, limits)
 
 
 def spread(levels: np.ndarray) -> float:
@@ -152,7 +131,7 @@ def _are_transmissions(bursts: np.ndarray, levels: np.ndarray) -> bool:
     return bool(is_deep and TRANSMISSION_FRAMES[0] <= typical <= TRANSMISSION_FRAMES[1])
 
 
-def _join_weak(bursts: np.ndarray, levels: np.ndarray, config: EnergyConfig) -> np.ndarray:
+def _join_weak(bursts: np.ndarray, levels: np.ndarray, limits: BurstConfig) -> np.ndarray:
     """The pauses of a talker who is barely above the background look like gaps. Bridge them."""
     if len(bursts) < 2:
         return bursts
@@ -162,22 +141,23 @@ def _join_weak(bursts: np.ndarray, levels: np.ndarray, config: EnergyConfig) -> 
         np.minimum.reduceat(levels, edges)[1::2],
     )
     is_weak = np.maximum(peaks[:-1], peaks[1:]) < depths + SQUELCH_DEPTH_DB
-    is_short = bursts[1:, 0] - bursts[:-1, 1] < config.max_pause * FRAMES_PER_SECOND
-    return bridge(bursts, is_weak & is_short)
+    return bridge(bursts, is_weak & is_pause(bursts, limits))
 
 
-def _open_channel_bursts(levels: np.ndarray, config: EnergyConfig) -> np.ndarray:
+def _open_channel_bursts(
+    levels: np.ndarray, config: EnergyConfig, limits: BurstConfig
+) -> np.ndarray:
     """Speech is what varies. Steady noise is not, even if a receiver's gain makes it loud."""
     from scipy.ndimage import maximum_filter1d, minimum_filter1d, uniform_filter1d
 
     smooth = uniform_filter1d(levels, 3)
-    window = 2 * round(config.max_pause * FRAMES_PER_SECOND / 2) + 1
+    window = 2 * round(limits.max_pause * FRAMES_PER_SECOND / 2) + 1
     swing = maximum_filter1d(smooth, window) - minimum_filter1d(smooth, window)
     varies = ~maximum_filter1d(swing < config.speech_margin, window)
     if not varies.any():
         return runs_of(varies)
     audible = smooth > np.percentile(smooth[varies], 95) - config.speech_range
-    return join_speech(_with_carriers(varies & audible, levels), len(levels), config)
+    return join_speech(_with_carriers(varies & audible, levels), len(levels), limits)
 
 
 def _with_carriers(speech: np.ndarray, levels: np.ndarray) -> np.ndarray:
@@ -196,10 +176,3 @@ def _with_carriers(speech: np.ndarray, levels: np.ndarray) -> np.ndarray:
     moved = np.abs(steady - np.interp(np.arange(len(levels)), times, background))
     runs, heard = runs_of(speech | (is_near & (moved > CARRIER_DB))), np.r_[0, np.cumsum(speech)]
     return runs[heard[runs[:, 1]] > heard[runs[:, 0]]]
-
-
-def bridge(bursts: np.ndarray, joined: np.ndarray) -> np.ndarray:
-    """Join each burst to the next where `joined` says so."""
-    if not len(bursts):
-        return bursts
-    return np.column_stack([bursts[np.r_[True, ~joined], 0], bursts[np.r_[~joined, True], 1]])

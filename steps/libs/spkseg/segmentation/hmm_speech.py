@@ -14,7 +14,7 @@ from spkseg.models.gmm import Gmm
 from spkseg.models.gmm_training import train_gmm
 from spkseg.models.hmm import viterbi
 from spkseg.options import option
-from spkseg.segmentation.energy import runs_of
+from spkseg.segmentation.bursts import runs_of
 
 FRAME_SECONDS = 0.01
 DECIBELS = 10 / np.log(10)

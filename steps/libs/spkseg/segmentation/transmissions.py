@@ -6,8 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from spkseg.segmentation.bursts import (
+    FRAMES_PER_SECOND,
+    BurstConfig,
+    bridge,
+    cut_long,
+    is_pause,
+    runs_of,
+)
 from spkseg.segmentation.cues import stream_cues
-from spkseg.segmentation.energy import FRAMES_PER_SECOND, EnergyConfig, bridge, cut_long, runs_of
 from spkseg.segmentation.network import Network
 
 # A start with these log odds parts two transmissions. Weaker ones are left to change detection.
@@ -46,7 +53,7 @@ def weigh_frames(network: Network, blocks: Iterable[np.ndarray]) -> Evidence:
     return Evidence(active, start, level)
 
 
-def find_transmissions(evidence: Evidence, config: EnergyConfig) -> tuple[np.ndarray, np.ndarray]:
+def find_transmissions(evidence: Evidence, config: BurstConfig) -> tuple[np.ndarray, np.ndarray]:
     """Rows of first and stop frame, and for each frame whether a squelch bounds its row.
 
     A start leaves a frame between two rows, so that later stages keep the boundary.
@@ -54,12 +61,11 @@ def find_transmissions(evidence: Evidence, config: EnergyConfig) -> tuple[np.nda
     active, start, _ = evidence
     starts = np.array([a + _centre(start[a:b]) for a, b in runs_of(start > SURE_START)], np.int64)
     runs = runs_of(active > 0)
-    stops, resumptions = runs[:-1, 1], runs[1:, 0]
-    earlier = np.searchsorted(starts, [stops - START_TOLERANCE, resumptions + START_TOLERANCE])
-    is_short = resumptions - stops < config.max_pause * FRAMES_PER_SECOND
+    earlier = np.searchsorted(starts, runs[:-1, 1] - START_TOLERANCE)
+    has_start = np.searchsorted(starts, runs[1:, 0] + START_TOLERANCE) > earlier
     shortest, pieces = round(config.min_duration * FRAMES_PER_SECOND), []
     margin = max(shortest, START_TOLERANCE)
-    for first, stop in bridge(runs, is_short & (earlier[0] == earlier[1])).tolist():
+    for first, stop in bridge(runs, is_pause(runs, config) & ~has_start).tolist():
         cuts = starts[slice(*np.searchsorted(starts, [first + margin, stop - margin]))]
         pieces += [
             (a, b - 1)

@@ -19,15 +19,9 @@ from spkseg.io.store.detector import read_detector
 from spkseg.io.store.text import Line
 from spkseg.pipeline.diarize.settings import SEGMENTATION_RATE, DiarizeConfig, SegmentConfig
 from spkseg.progress import progress
+from spkseg.segmentation.bursts import FRAMES_PER_SECOND, join_speech, runs_of
 from spkseg.segmentation.change import find_changes, start_penalties
-from spkseg.segmentation.energy import (
-    FRAMES_PER_SECOND,
-    find_bursts,
-    frame_levels,
-    join_speech,
-    runs_of,
-    tidy_bursts,
-)
+from spkseg.segmentation.energy import find_bursts, frame_levels, tidy_bursts
 from spkseg.segmentation.network import Network
 from spkseg.segmentation.transmissions import find_transmissions, weigh_frames
 
@@ -73,7 +67,7 @@ def segment_recording(
         duration = round(sum(map(len, blocks())) / SEGMENTATION_RATE, 3)
         given = data.by_recording[recording.name]
         return {name: within(name, given[name], duration) for name in given}, duration
-    if config.detector == "network":
+    if config.chosen_detector == "network":
         bursts, penalties = _network_bursts(blocks(), config)
     else:
         bursts, penalties = _level_bursts(blocks(), recording, config)
@@ -159,7 +153,7 @@ def _network_bursts(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Rows of first and stop frame, and the penalty of a change of talker at each frame."""
     evidence = weigh_frames(shipped_network(), blocks)
-    bursts, squelched = find_transmissions(evidence, config.energy)
+    bursts, squelched = find_transmissions(evidence, config.bursts)
     return bursts, start_penalties(evidence.start, squelched, config.change)
 
 
@@ -167,13 +161,13 @@ def _level_bursts(
     blocks: Iterable[np.ndarray], recording: Recording, config: SegmentConfig
 ) -> tuple[np.ndarray, np.ndarray]:
     """The same from the other detectors, whose penalty is one for the whole recording."""
-    levels, _ = frame_levels(blocks, SEGMENTATION_RATE)
-    if config.detector == "energy":
-        bursts, squelched = find_bursts(levels, config.energy)
+    levels = frame_levels(blocks, SEGMENTATION_RATE)
+    if config.chosen_detector == "energy":
+        bursts, squelched = find_bursts(levels, config.energy, config.bursts)
     else:
         detect = _hmm_speech if config.detector == "hmm" else _voiced_speech
-        speech = join_speech(detect(recording, len(levels)), len(levels), config.energy)
-        bursts, squelched = tidy_bursts(speech, levels, config.energy), False
+        speech = join_speech(detect(recording, len(levels)), len(levels), config.bursts)
+        bursts, squelched = tidy_bursts(speech, levels, config.bursts), False
     penalty = config.change.clear_change_penalty if squelched else config.change.change_penalty
     return bursts, np.broadcast_to(penalty, len(levels))
 

@@ -16,6 +16,7 @@ from spkseg.io.store.conf import read_conf
 from spkseg.io.store.llr_curves import read_llr_curves
 from spkseg.metrics.der import DerConfig
 from spkseg.options import Setting, configure, group, option
+from spkseg.segmentation.bursts import BurstConfig
 from spkseg.segmentation.change import ChangeConfig
 from spkseg.segmentation.energy import EnergyConfig
 
@@ -32,10 +33,19 @@ class InputConfig:
 @dataclass(frozen=True)
 class SegmentConfig:
     detector: str = option(
-        "network", "speech detector", choices=("network", "energy", "hmm", "voicing")
+        "auto",
+        "auto is network, or energy if one of its options is set",
+        choices=("auto", "network", "energy", "hmm", "voicing"),
     )
+    bursts: BurstConfig = group(BurstConfig())
     energy: EnergyConfig = group(EnergyConfig())
     change: ChangeConfig = group(ChangeConfig())
+
+    @property
+    def chosen_detector(self) -> str:
+        if self.detector != "auto":
+            return self.detector
+        return "network" if self.energy == EnergyConfig() else "energy"
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,7 @@ def refuse_unused_settings(
     segment, system, distances = config.segment, config.cluster.system, config.distances
     is_paper, boundaries = config.method == "paper", [*options_of(config.cluster.boundaries)]
     default_only = {*options_of(system), *boundaries} - {"roles", "merge_threshold"}
-    is_other_detector, cepstra = segment.detector != "energy", config.mfcc.num_ceps
+    is_other_detector, cepstra = segment.chosen_detector != "energy", config.mfcc.num_ceps
     lacks_cepstra = distances.last_cepstrum >= cepstra and not config.input.given_feats
     unused: list[tuple[bool, Container[str], str]] = [
         (is_paper, default_only, "with --method paper"),
