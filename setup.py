@@ -14,7 +14,7 @@ setup(
     packages=find_packages("steps/libs"),
     package_data={
         "spkseg": ["py.typed"],
-        "spkseg.io.store": ["*.npz"],
+        "spkseg.io.store": ["*.json", "*.npz"],
         "spkseg.report": ["assets/*"],
     },
     entry_points={"console_scripts": ["spkseg = spkseg.cli.main:main"]},

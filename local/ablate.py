@@ -7,23 +7,22 @@ from typing import Any
 import numpy as np
 
 import spkseg
+from feeds.confidence import SURE, sure_verdicts
 from spkseg.cli.program import Parser, run
-from spkseg.metrics.roles import judge_roles
 from spkseg.pipeline.diarize.in_memory import Diarization
 from spkseg.progress import progress
 from spkseg.report.tables import Table, format_tables, save_tables
-from spkseg.turns import spans_of
 
-SURE = 0.99
 SAME_EDGE_SECONDS = 0.1
 PAPER_MFCC_CONF = Path(__file__).resolve().parents[1] / "conf" / "mfcc.conf"
 NO_BOUNDARIES = {"detect_changes": False, "resegment": False}
 SYSTEMS: dict[str, dict[str, Any]] = {
     "default": {},
+    "no role model": {"role_model": "none"},
     "no turn-taking": {"turn_taking": False},
     "no turn-taking or durations": {"turn_taking": False, "duration_weight": 0},
-    "no learnt space": {"space_rounds": 0},
-    "no merging by pooled GLR": {"merge_threshold": 0},
+    "no LDA on neighbours": {"space_rounds": 0},
+    "no merging by GLR": {"merge_threshold": 0},
     "no merging or turn-taking": {"merge_threshold": 0, "turn_taking": False},
     "no re-estimation": {"reestimations": 0},
     "one clustering, no vote": {"vote": False},
@@ -42,13 +41,7 @@ def measure(name: str, result: Diarization) -> dict[str, object]:
     scores, turns = result.scores, result.turns
     assert scores is not None
     truth = [verdict.span for verdict in scores.verdicts]
-    # The other way round from role errors: the reference is the answer to each of our turns.
-    judged = {v.span: v for v in judge_roles(spans_of(turns, "role"), truth) if v.said}
-    sure = [
-        judged[span].correct
-        for span, turn in zip(spans_of(turns, "role"), turns, strict=True)
-        if span in judged and turn.confidence >= SURE
-    ]
+    sure, judged = sure_verdicts(turns, scores.verdicts)
     edges = {
         recording: np.reshape([t[1:3] for t in turns if t.recording == recording], (-1, 2))
         for recording in scores.times
@@ -59,7 +52,7 @@ def measure(name: str, result: Diarization) -> dict[str, object]:
         "transmissions": len(truth),
         "role_errors": scores.role_errors,
         "confusion_%": 100 * scores.total.confusion / scores.total.scored,
-        "sure_%": 100 * len(sure) / max(len(judged), 1),
+        "sure_%": 100 * len(sure) / max(judged, 1),
         "sure_but_wrong": sure.count(False),
         "split": sum(not (offset <= SAME_EDGE_SECONDS + 1e-6).any() for offset in offsets),
     }

@@ -5,12 +5,13 @@ here=$(dirname "${BASH_SOURCE[0]}")
 # shellcheck source=path.sh
 . "$here/../../path.sh"
 
-audio="" labels=$here/labels exp=exp/radio_feeds stage=1 stop_stage=3
+audio="" unlabelled="" labels=$here/labels exp=exp/radio_feeds stage=1 stop_stage=4
 options=(
   "audio       a folder with bos.mp3, jfk_2017.mp3, ord_app.mp3 and sfo_twr.mp3"
+  "unlabelled  a folder with the feeds of UNLABELLED.tsv, to leave each airport out in stage 4"
   "labels      a folder with one label file for each recording"
   "exp         where results go"
-  "stage       1: both methods; 2: the ablation; 3: tuning with each feed left out"
+  "stage       1: both methods; 2: the ablation; 3: tuning with each feed left out; 4: conditions"
   "stop_stage  last stage to run"
 )
 . "$SPKSEG_ROOT/utils/parse_options.sh"
@@ -31,4 +32,9 @@ if wanted 3 "tune with each feed left out"; then
   tune.py --reference="$labels" --search cluster-threshold=1,3,5 --search voice-weight=0.2,0.3,0.45 \
     --search duration-weight=0.35,0.7 --search clear-switch-penalty=220,300,450 \
     -- "$exp/default/data" "$exp/tuned.conf"
+fi
+
+if wanted 4 "score twelve conditions"; then
+  "$SPKSEG_ROOT/local/score_conditions.py" ${unlabelled:+"--unlabelled=$unlabelled"} \
+    -- "$audio" "$labels" "$exp"
 fi

@@ -7,9 +7,11 @@ import numpy as np
 import pytest
 
 import spkseg
+from spkseg.diarization.block import WIDE_MFCC
+from spkseg.diarization.config import Knowledge
 from spkseg.diarization.model import label_segments
 from spkseg.diarization.paper import PAPER_MFCC
-from spkseg.diarization.system import WIDE_MFCC, Knowledge, fit_block
+from spkseg.diarization.system import fit_block
 from spkseg.diarization.transmissions import Transmission
 from spkseg.features.mfcc import MfccConfig, compute_mfcc
 from spkseg.io.audio.reading import read_audio, write_wav

@@ -9,24 +9,32 @@ from scipy.spatial.distance import pdist, squareform
 from scipy.special import logsumexp
 from scipy.stats import multivariate_normal
 
+from spkseg.diarization.block import presence
 from spkseg.diarization.clustering import Dendrogram, merge_clusters
-from spkseg.diarization.distances import DistanceConfig, distance_matrix, segment_stats
+from spkseg.diarization.config import Knowledge, SystemConfig
+from spkseg.diarization.distances import (
+    DistanceConfig,
+    distance_matrix,
+    segment_stats,
+    updated_distances,
+)
+from spkseg.diarization.enrolment import Query, Speakers
+from spkseg.diarization.linking import link_speakers
 from spkseg.diarization.model import label_segments
-from spkseg.diarization.paper import cluster_paper, largest_cluster
+from spkseg.diarization.paper import cluster_paper, label_paper, largest_cluster
 from spkseg.diarization.resegment import ResegmentConfig, _decode, resegment
-from spkseg.diarization.roles import cluster_roles
 from spkseg.diarization.space import SpeakerSpace
-from spkseg.diarization.system import Knowledge, SystemConfig, fit_block
-from spkseg.diarization.transmissions import Transmission
+from spkseg.diarization.speakers import absorb_outliers, cluster_speakers
+from spkseg.diarization.system import fit_block
+from spkseg.diarization.transmissions import Labelling, Transmission
 from spkseg.diarization.turn_taking import (
     Transitions,
-    fit_transitions,
     forward_backward,
-    trust_in_timing,
 )
 from spkseg.diarization.vectors import SegmentVectors
 from spkseg.features.vad import loudest_frames
 from spkseg.models.gaussian import GaussianStats, sum_by
+from spkseg.pipeline.diarize.settings import DEFAULT
 from spkseg.segmentation.change import best_cuts
 
 seeds = pytest.mark.parametrize("seed", range(6))
@@ -82,23 +90,6 @@ def test_forward_backward_equals_a_sum_over_all_labellings(seed):
     np.testing.assert_allclose(forward_backward(odds, gaps), expected)
 
 
-def test_timing_is_trusted_only_where_roles_alternate():
-    quick, alternating = np.ones(199, int), np.arange(200) % 2 == 0
-    assert trust_in_timing(quick, alternating) > 0.99
-    assert trust_in_timing(quick, np.random.default_rng(0).permutation(alternating)) < 0.1
-
-
-def test_a_small_cluster_that_answers_pilots_is_a_controller():
-    exchanges = [(0, pilot) for pilot in (2, 3, 4, 5, 6, 7) * 5] + [(1, 2), (1, 3), (1, 4), (1, 5)]
-    cluster, kinds = np.ravel(exchanges), np.tile([1, 3], len(exchanges))[:-1]
-    by_size = cluster_roles(cluster, np.zeros(len(cluster)), Transitions.ignored().at(kinds))
-    assert not by_size[cluster == 1].any()
-    roles = cluster_roles(
-        cluster, np.zeros(len(cluster)), fit_transitions(kinds, 1.0, by_size).at(kinds)
-    )
-    assert (roles == (cluster < 2)).all()
-
-
 def test_merging_joins_one_voice_and_keeps_to_roles_and_limits():
     random, voice = np.random.default_rng(0), np.repeat([0, 1, 2], 3)
     stats = GaussianStats.of([random.normal(2 * v, 1, (400, 8)) for v in voice], 8).whitened()
@@ -107,6 +98,58 @@ def test_merging_joins_one_voice_and_keeps_to_roles_and_limits():
     assert merge_clusters(stats, alone, 1.45, roles).tolist() == [0, 1, 1, 2, 2, 2, 3, 3, 3]
     assert merge_clusters(stats, alone, 1.45, fewest=5).max() == 4
     assert (merge_clusters(stats, alone, 1.45, roles, most=2) == ~roles).all()
+
+
+def voices(random, speaker):
+    """A segment of 400 frames for each entry, from a Gaussian of that speaker's own."""
+    means = np.random.default_rng(9).normal(0, 2, (max(speaker) + 1, 8))
+    frames = [random.normal(means[k], 1, (400, 8)).astype(np.float32) for k in speaker]
+    return [Transmission("a", 5 * i, 5 * i + 4, x, None) for i, x in enumerate(frames)]
+
+
+@pytest.mark.parametrize("count", [3, 17, 40])
+def test_only_the_distances_of_new_segments_are_computed(count):
+    new, config = voices(np.random.default_rng(count), range(count)), DistanceConfig()
+    old = [i for i in range(count) if i % 5 != 1]
+    expected = distance_matrix(segment_stats(new, config), "full")
+    expected[np.ix_(old, old)] = marked = np.add.outer(old, old)
+    found = updated_distances([new[i] for i in old], marked, new, config)
+    np.testing.assert_allclose(found, expected, rtol=1e-5)
+
+
+def test_a_pilot_carries_on_into_the_next_block_only_from_near_its_edge():
+    random, blocks = np.random.default_rng(0), []
+    for first in (0, 100):
+        voice = np.arange(70) + first
+        voice[[35, 10 if first else 60]] = 200, 201
+        pilots = np.zeros(70, bool)
+        blocks.append(Labelling(voices(random, voice), np.arange(70), pilots, None, None))
+    one, other = link_speakers(blocks, 1, None, SystemConfig())
+    assert set(one) & set(other) == {one[60]} == {other[10]}
+
+
+def test_alike_pilots_are_one_speaker_only_if_near_in_time():
+    clock, pilots = np.array([0.0, 20, 1500]), np.zeros(3, bool)
+    alike = np.full((3, 3), 1.0)
+    assert cluster_speakers(alike, pilots, presence(clock, clock), 0).tolist() == [0, 0, 1]
+    assert not cluster_speakers(alike, ~pilots, presence(clock, clock), 0).any()
+
+
+def test_a_controllers_odd_segment_joins_the_nearest_controller_and_a_pilots_stays():
+    space, speaker = (
+        SpeakerSpace(np.zeros(1), np.eye(1), np.ones(1)),
+        np.repeat(range(4), [20, 20, 1, 1]),
+    )
+    rows = space.statistics(SegmentVectors(np.array([[-5], [5], [2], [4]])[speaker], np.ones(42)))
+    assert absorb_outliers(space, rows, speaker, speaker < 3, 1)[-3:].tolist() == [1, 1, 2]
+
+
+def test_a_segment_does_not_count_as_company_for_itself():
+    space, speaker = SpeakerSpace(np.zeros(1), np.eye(1), np.ones(1)), np.array([0, 0, 1])
+    vectors = SegmentVectors(np.zeros((3, 1)), np.ones(3))
+    query = Query(vectors, np.array([0, -1, 2]), np.ones((3, 3)), None, None, None)
+    _, nearby = Speakers.enrol(space, vectors, speaker, speaker).score(query)
+    assert nearby.tolist() == [[1, 1], [2, 1], [2, 0]]
 
 
 def partitions(steps, shortest):
@@ -144,6 +187,7 @@ def test_the_cut_of_the_paper_finds_a_tight_half_among_scattered_pilots():
     distances = squareform(pdist(points))
     assert (largest_cluster(cluster_paper(distances)) == (np.arange(100) < 52)).all()
     assert cluster_paper(distances, 3, 3).max() == 2
+    assert (label_paper([], distances, 1, None).confidence[:52] > 0.8).all()
 
 
 @seeds
@@ -168,9 +212,10 @@ def test_any_block_gets_valid_labels_within_the_limits_given(seed):
             at = end + random.choice([0, 0.3, 9])
         fewest = random.choice([1, 1, 2, 5])
         known = Knowledge(fewest, random.choice([None, fewest, 6]), [0][: random.integers(2)])
+        model = DEFAULT.role_model if dimension == 40 else None
         config = SystemConfig(roles=random.random() < 0.8, space_rounds=random.integers(3))
         glr = distance_matrix(segment_stats(turns, DistanceConfig()), "full")
-        found = label_segments(fit_block(turns, glr, known, config), turns)
+        found = label_segments(fit_block(turns, glr, known, config, model), turns)
         assert min(fewest, len(turns)) <= len(set(found.speaker)) <= (known.most or len(turns))
         assert len(set(zip(found.speaker, found.is_controller, strict=True))) == len(
             set(found.speaker)
@@ -198,6 +243,8 @@ def test_repeated_frames_of_low_rank_give_finite_results(seed):
             loud = np.ones(len(x), bool)
             turns.append(Transmission("a", 2 * at, 2 * at + 1.3, x.astype(np.float32), loud))
         glr = distance_matrix(segment_stats(turns, DistanceConfig()), "full")
-        found = label_segments(fit_block(turns, glr, Knowledge(), SystemConfig()), turns)
+        found = label_segments(
+            fit_block(turns, glr, Knowledge(), SystemConfig(), DEFAULT.role_model), turns
+        )
         assert np.isfinite(found.distances).all() and np.isfinite(found.confidence).all()
         assert np.isfinite(glr).all() and resegment(found, 0.01, 0.7, ResegmentConfig())

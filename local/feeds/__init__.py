@@ -1,0 +1,1 @@
+"""Experiments on labelled recordings of real radio."""
