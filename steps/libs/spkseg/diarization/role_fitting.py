@@ -23,11 +23,11 @@ PRIOR_SEGMENTS = 10
 # The variance of scores within a role. They repeat part of what voices say, so count for less.
 SCORE_VARIANCE, SHARE_ALONE, SHARE_WITH_VOICES = 0.15, 0.8, 0.4
 # One talker's clusters stay under this mean distance, which this many segments halve.
-ONE_TALKER_DISTANCE, ONE_TALKER_SEGMENTS = 2.8, 2
+ONE_TALKER_DISTANCE, ONE_TALKER_SEGMENTS = 3.0, 2
 # A loop is nearly always one talker, so there the limit is that of two clearly different voices.
 LOOP_DISTANCE = 5.0
-# Log odds of one side for each unit of distance under that limit.
-ONE_TALKER_WEIGHT = 5.0
+# Log odds of one side at that limit, and for each unit of distance under it.
+ONE_TALKER_ODDS, ONE_TALKER_WEIGHT = 5.0, 5.0
 # Radio lies under this novelty and clean speech above; the log odds change by this for each unit.
 NOT_RADIO_NOVELTY, NOT_RADIO_WEIGHT = 1.65, 10.0
 # Leaves a trace of the roles, so that speakers are still told apart.
@@ -51,6 +51,7 @@ def fit_roles(
     limit = LOOP_DISTANCE if known.is_loop else ONE_TALKER_DISTANCE
     margin = limit * n / (n + ONE_TALKER_SEGMENTS) - spread
     margin = margin if known.fewest == 1 else -np.inf
+    is_alike = margin > 0 and (n >= FEWEST_TO_CLUSTER or known.is_loop)
     if n < FEWEST_TO_CLUSTER:
         clusterings = [(space, np.arange(n))]
     evidence = Evidence(
@@ -59,7 +60,7 @@ def fit_roles(
         block.gap_kinds,
         NO_ROLE_MODEL if novelty is None else RECEIVERS,
         config.turn_taking,
-        ONE_TALKER_WEIGHT * max(margin, 0) * (n >= FEWEST_TO_CLUSTER or known.is_loop),
+        ONE_TALKER_ODDS + ONE_TALKER_WEIGHT * margin if is_alike else 0.0,
     )
     found = [cluster_roles(cluster, evidence) for _, cluster in clusterings]
     one_sided = np.mean([roles.one_sided for roles in found])
