@@ -38,7 +38,10 @@ def test_the_best_mode_and_its_energy_equal_exhaustive_search(seed):
 
     def energy(roles):
         own = np.array(roles)[cluster]
-        pairs = 4 * expected_shares(0.8)[kinds, 2 * own[:-1] + own[1:]]
+        shares = expected_shares(0.8)
+        # The gaps favour neither role: two pilots in a row count like two controllers.
+        shares[:, [0, 3]] = np.sqrt(shares[:, :1] * shares[:, 3:])
+        pairs = 4 * shares[kinds, 2 * own[:-1] + own[1:]]
         return unary[roles, range(6)].sum() + np.log(pairs).sum()
 
     modes, energies = _two_sided_modes(cluster, unary[None], kinds, 0.8)

@@ -102,7 +102,7 @@ def test_a_model_that_could_not_be_used_is_refused(tower, option):
 
 def test_a_stage_is_stamped_with_the_models_content(tower, trained, tmp_path):
     model, exp = shutil.copy(trained, tmp_path / "model.json"), tmp_path / "exp"
-    run_steps(exp, [tower.wav], "--role-model", model, last=5)
+    run_steps(exp, ["--audio", tower.wav], "--role-model", model, last=5)
     run_steps(exp, [], "--role-model", trained, "--report", "false", first=6)
     changed(trained, model, bias=0.5)
     assert "other role_model" in run_steps(exp, [], "--role-model", model, first=6, status=1).stderr

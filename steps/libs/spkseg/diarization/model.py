@@ -11,8 +11,12 @@ from spkseg.diarization.role_hmm import RoleHmm
 from spkseg.diarization.role_model import Ratings, RoleModel, rate
 from spkseg.diarization.speakers import FEWEST_TURNS, cluster_speakers, same_speaker_prior
 from spkseg.diarization.transmissions import Labelling, Transmission
-from spkseg.diarization.turn_taking import gap_kinds
+from spkseg.diarization.turn_taking import NO_GAP, gap_kinds
 from spkseg.diarization.vectors import SegmentVectors, segment_vectors
+
+# A segment that touches one of the other role may be a word cut off it. On degraded feeds that was
+# so with about this probability, falling by e for each of these seconds of its duration.
+FALSE_CUT, FALSE_CUT_SECONDS = 0.6, 0.6
 
 
 @dataclass(frozen=True)
@@ -39,7 +43,7 @@ def label_segments(model: BlockModel, segments: Sequence[Transmission]) -> Label
 
     A voice that is not enrolled gets a number above the model's.
     """
-    query = _query(model, segments)
+    query, timing = _query(model, segments), Timing.of(segments)
     controller = np.zeros(len(segments))
     if model.role_hmms:
         controller = np.mean([hmm.posterior(query) for hmm in model.role_hmms], axis=0)
@@ -48,8 +52,11 @@ def label_segments(model: BlockModel, segments: Sequence[Transmission]) -> Label
     pair_llr = model.pair_llr[np.ix_(query.fitted, query.fitted)]
     if is_new.any():
         pair_llr = model.speakers.space.pair_llr(query.vectors)
-        speaker[is_new] = _identify(model, query, Timing.of(segments).clock, roles, pair_llr)
-    confidence = np.where(roles, controller, 1 - controller).clip(0.5)
+        speaker[is_new] = _identify(model, query, timing.clock, roles, pair_llr)
+    is_cut = (np.abs(timing.gaps) < NO_GAP) & (roles[1:] != roles[:-1])
+    at_cut = np.r_[is_cut, False] | np.r_[False, is_cut]
+    false_cut = at_cut * FALSE_CUT * np.exp(-timing.durations / FALSE_CUT_SECONDS)
+    confidence = (np.where(roles, controller, 1 - controller) * (1 - false_cut)).clip(0.5)
     return Labelling(segments, speaker, roles, confidence, -pair_llr)
 
 
