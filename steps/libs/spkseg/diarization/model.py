@@ -65,7 +65,7 @@ def _query(model: BlockModel, segments: Sequence[Transmission]) -> Query:
     new = [segment for segment, place in zip(segments, fitted, strict=True) if place < 0]
     vectors, noise = model.vectors
     if new:
-        added = segment_vectors(cepstra_of(new), model.whitening)
+        added, _ = segment_vectors(cepstra_of(new), model.whitening)
         vectors, noise = np.r_[vectors, added.vectors], np.r_[noise, added.noise]
     rows = np.where(fitted < 0, n - 1 + np.cumsum(fitted < 0), fitted)
     timing = Timing.of([*model.segments, *new])

@@ -38,12 +38,12 @@ class RoleHmm(NamedTuple):
 
     def log_odds(self, query: Query) -> np.ndarray:
         """That each segment is a controller's, if the clusters' roles are right."""
-        llr, nearby = self.speakers.score(query)
         roles, weights = self.speakers.is_controller, self.emissions
         turns = np.bincount(roles[self.speakers.of_segment], minlength=2)
         odds = self.offsets[query.fitted] + weights.duration_weight * query.log_durations
         odds += weights.score_weight * (query.scores - weights.even_score)
         if weights.voice_weight:
+            llr, nearby = self.speakers.score(query)
             odds += voice_odds(weights.voice_weight * llr, nearby, roles, turns)
         return forward_backward(odds, self.transitions.at(query.gap_kinds))
 

@@ -17,7 +17,6 @@ from spkseg.diarization.speakers import absorb_outliers, cluster_speakers
 from spkseg.diarization.transmissions import Transmission
 from spkseg.diarization.turn_taking import gap_kinds
 from spkseg.diarization.vectors import (
-    cepstral_whitening,
     chance_covariance,
     find_replays,
     segment_vectors,
@@ -49,8 +48,7 @@ def fit_block(
         first = segments[:once], glr[:once, :once], Knowledge(is_loop=True), config, role_model
         if len(fit_block(*first).speakers.statistics) == 1:
             known = known._replace(most=1)
-    frames, whitening = np.array([len(x) for x in cepstra]), cepstral_whitening(cepstra)
-    vectors = segment_vectors(cepstra, whitening)
+    (vectors, whitening), frames = segment_vectors(cepstra), np.array([len(x) for x in cepstra])
     chance = chance_covariance(cepstra, vectors.vectors, whitening)
     fresh = np.flatnonzero(~find_replays(vectors.vectors, frames, chance))
     # Between two speakers the GLR grows as N1 N2 / N.

@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from spkseg.kernels.jit import kernel
+
 # Under half a frame: the two segments touch.
 NO_GAP = 0.005
 # A read-back starts within a second; after 2.5 s a new exchange is likelier.
@@ -72,12 +74,14 @@ def fit_transitions(kinds: np.ndarray, regularity: float, roles: np.ndarray) -> 
 
 def forward_backward(log_odds: np.ndarray, gaps: Transitions) -> np.ndarray:
     """Each segment's posterior log odds of being a controller's."""
+    own, strength = log_odds + gaps.unary(), np.tanh(gaps.coupling)
+    return own + _messages(own, strength) + _messages(own[::-1].copy(), strength[::-1].copy())[::-1]
 
-    def messages(own: np.ndarray, coupling: np.ndarray) -> np.ndarray:
-        passed = [0.0]
-        for odds, strength in zip(own.tolist(), np.tanh(coupling).tolist(), strict=False):
-            passed.append(2 * math.atanh(strength * math.tanh((odds + passed[-1]) / 2)))
-        return np.array(passed)
 
-    own = log_odds + gaps.unary()
-    return own + messages(own, gaps.coupling) + messages(own[::-1], gaps.coupling[::-1])[::-1]
+@kernel
+def _messages(own: np.ndarray, strength: np.ndarray) -> np.ndarray:
+    """What the segments before each one add to its log odds."""
+    passed = np.zeros(len(own))
+    for i in range(len(strength)):
+        passed[i + 1] = 2 * math.atanh(strength[i] * math.tanh((own[i] + passed[i]) / 2))
+    return passed

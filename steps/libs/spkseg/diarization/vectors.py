@@ -36,21 +36,22 @@ class SegmentVectors(NamedTuple):
     noise: np.ndarray
 
 
-def cepstral_whitening(segments: Sequence[np.ndarray]) -> np.ndarray:
-    """The map that turns the mean covariance within these segments into I."""
-    scatter = sum(_scatters(x[None])[0] for x in segments)
-    variances, axes = np.linalg.eigh(scatter / sum(map(len, segments)))
-    return axes / np.sqrt(variances.clip(0) + CEPSTRAL_FLOOR)
+def segment_vectors(
+    segments: Sequence[np.ndarray], whitening: np.ndarray | None = None
+) -> tuple[SegmentVectors, np.ndarray]:
+    """The mean of the loud frames, that of the quiet ones, and the log covariance.
 
-
-def segment_vectors(segments: Sequence[np.ndarray], whitening: np.ndarray) -> SegmentVectors:
-    """The mean of the loud frames, that of the quiet ones, and the log covariance."""
+    Also the `whitening` of the cepstra, by default that of these segments' mean covariance.
+    """
     frames = np.array([len(x) for x in segments])
     means = np.concatenate([_means(x[None]) for x in segments])
     scatters = np.concatenate([_scatters(x[None]) for x in segments])
+    if whitening is None:
+        variances, axes = np.linalg.eigh(scatters.sum(axis=0) / frames.sum())
+        whitening = axes / np.sqrt(variances.clip(0) + CEPSTRAL_FLOOR)
     vectors = np.hstack([means, _log_covariances(scatters, frames, whitening)])
     noise = (TYPICAL_FRAMES / frames + DRIFT_TO_SAMPLING) / (1 + DRIFT_TO_SAMPLING)
-    return SegmentVectors(vectors, noise)
+    return SegmentVectors(vectors, noise), whitening
 
 
 def chance_covariance(
