@@ -14,9 +14,9 @@ from spkseg.diarization.transmissions import Labelling, Transmission
 from spkseg.diarization.turn_taking import NO_GAP, gap_kinds
 from spkseg.diarization.vectors import SegmentVectors, segment_vectors
 
-# A segment that touches one of the other role may be a word cut off it. On degraded feeds that was
-# so with about this probability, falling by e for each of these seconds of its duration.
-FALSE_CUT, FALSE_CUT_SECONDS = 0.6, 0.6
+# A segment that touches one of the other role may be a word cut off it. On degraded feeds the
+# chance of that fell by about e for each of these seconds of its duration.
+FALSE_CUT_SECONDS = 0.4
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ def label_segments(model: BlockModel, segments: Sequence[Transmission]) -> Label
         speaker[is_new] = _identify(model, query, timing.clock, roles, pair_llr)
     is_cut = (np.abs(timing.gaps) < NO_GAP) & (roles[1:] != roles[:-1])
     at_cut = np.r_[is_cut, False] | np.r_[False, is_cut]
-    false_cut = at_cut * FALSE_CUT * np.exp(-timing.durations / FALSE_CUT_SECONDS)
+    false_cut = at_cut * np.exp(-timing.durations / FALSE_CUT_SECONDS)
     confidence = (np.where(roles, controller, 1 - controller) * (1 - false_cut)).clip(0.5)
     return Labelling(segments, speaker, roles, confidence, -pair_llr)
 
