@@ -21,6 +21,7 @@ PRIOR_FRAMES = 10
 # The detector's log odds of a start lower the penalty by this much each, from zero at EVEN_ODDS.
 # Below LEAST_ODDS they count no more, so that a plain change of voice is still found.
 ODDS_WEIGHT, EVEN_ODDS, LEAST_ODDS = 100.0, -1.5, -5.0
+SPILL_FRAMES, SPILL_PENALTY = 160, 100
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,10 @@ def find_changes(
             cuts, costs = span_costs(frames)
             # A window of cepstra is centred a frame after it starts.
             at = first + cuts + 1
-            made = at[best_cuts(cuts, costs, penalties[at].astype(float), shortest)]
+            prices = penalties[at].astype(float)
+            if not first:
+                prices = np.where(at < SPILL_FRAMES, prices.clip(max=SPILL_PENALTY), prices)
+            made = at[best_cuts(cuts, costs, prices, shortest)]
         pieces += pairwise([first, *made, stop])
     return np.array(pieces, np.int64).reshape(-1, 2)
 
