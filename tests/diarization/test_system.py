@@ -83,7 +83,8 @@ def test_every_transmission_is_one_turn_with_its_speaker(calls, feed, gaps, back
 def test_talkers_that_no_silence_parts_are_found(calls, feed, gaps, background):
     given = feed(calls, gaps, background)
     assert spkseg.diarize(**given).scores.role_errors <= 3
-    assert spkseg.diarize(**given, detect_changes=False, resegment=False).scores.role_errors > 15
+    bursts = {"detector": "energy", "detect_changes": False, "resegment": False}
+    assert spkseg.diarize(**given, **bursts).scores.role_errors > 15
 
 
 def test_voice_alone_finds_the_roles_in_shuffled_traffic(calls, feed):
@@ -102,10 +103,40 @@ def test_one_pilot_who_talks_as_much_as_the_controller_is_a_pilot(calls, feed, e
 
 
 @pytest.mark.parametrize("count", [1, 8, 26])
-def test_one_talker_is_one_speaker_of_uncertain_role(calls, feed, count):
-    result = spkseg.diarize(**feed([call for call in calls if call[0][0] == "c"][:count]))
-    assert len(result.turns) == count
-    assert {turn[3:] for turn in result.turns} == {("controller", "controller1", 0.5)}
+def test_one_talker_is_one_speaker_whose_role_only_a_role_model_makes_sure(calls, feed, count):
+    given = feed([call for call in calls if call[0][0] == "c"][:count])
+    for model, surest in (("", 1), ("none", 0.95)):
+        result = spkseg.diarize(**given, role_model=model)
+        assert len(result.turns) == count and len(speakers(result)) == 1
+        assert max(turn.confidence for turn in result.turns) < surest
+
+
+def looped(calls, passes):
+    """As a receiver gives it: with other noise on each pass."""
+    random = np.random.default_rng(0)
+    return [(name, x + random.normal(0, 0.05 * x.std(), len(x))) for name, x in calls * passes]
+
+
+@pytest.mark.parametrize(("phrases", "passes"), [(4, 8), (6, 5), (9, 3)])
+def test_a_looped_message_is_one_speaker(calls, feed, phrases, passes):
+    message = [call for call in calls if call[0][0] == "c"][:phrases]
+    result = spkseg.diarize(**feed(looped(message, passes), (0.7,)))
+    assert len(result.turns) == phrases * passes and len(speakers(result)) == 1
+
+
+def test_a_looped_conversation_keeps_its_roles(calls, feed):
+    assert spkseg.diarize(**feed(looped(calls[20:44], 3))).scores.role_errors <= 3
+
+
+def test_traffic_after_a_loop_is_not_taken_for_its_talker(calls, feed):
+    message = [call for call in calls if call[0][0] == "c"][:6]
+    result = spkseg.diarize(**feed(looped(message, 12) + calls[40:]))
+    assert {turn.role for turn in result.turns[72:]} == {"controller", "pilot"}
+
+
+def test_meetings_get_no_sure_roles():
+    turns = spkseg.diarize(shared("ami")).turns
+    assert len(turns) > 30 and max(turn.confidence for turn in turns) < 0.99
 
 
 @pytest.mark.parametrize(
@@ -215,6 +246,19 @@ def test_a_model_of_the_first_half_labels_the_second(relief):
     assert set(new.speaker[~pilots]) <= set(old.speaker)
     again = label_segments(model, segments[80:100])
     assert (again.speaker[:10] == old.speaker[80:]).all()
+
+
+def test_a_short_segment_cut_from_the_other_role_is_doubted(calls):
+    config, segments, at = build_config([]), [], 0.0
+    for number, (_, samples) in enumerate(two_talkers(calls)):
+        samples = samples[: RATE * 6 // 10] if number in (5, 9) else samples
+        cepstra, at = compute_mfcc(samples, WIDE_MFCC), at + (0 if number == 5 else 0.3)
+        segments.append(Transmission("a", at, at := at + len(samples) / RATE, cepstra, None))
+    model = fit_block(
+        segments, block_distances(segments, config), Knowledge(), config.cluster.system
+    )
+    sure = label_segments(model, segments).confidence
+    assert sure[5] < 0.8 < sure[9]
 
 
 def test_the_conf_files_hold_the_settings_of_the_library():

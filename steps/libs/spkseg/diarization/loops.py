@@ -14,6 +14,8 @@ SHORTEST_SECONDS = 8
 LONGEST_PAUSE = 30.0
 # Speech that is not repeated stays under half of this; three noisy passes exceed it.
 LOOP_CORRELATION = 0.25
+# Traffic beside a loop is no part of it, so each of this many parts must recur.
+PARTS = 8
 
 
 def first_pass(cepstra: Sequence[np.ndarray], timing: Timing) -> int:
@@ -36,4 +38,10 @@ def first_pass(cepstra: Sequence[np.ndarray], timing: Timing) -> int:
     correlation = np.fft.irfft(np.abs(spectrum) ** 2)[shortest : len(rise)] / heard
     if correlation.max() < LOOP_CORRELATION:
         return len(cepstra)
-    return int((starts * STEPS_PER_SECOND < shortest + correlation.argmax()).sum())
+    period = shortest + correlation.argmax()
+    echo = rise[period:] * rise[:-period]
+    parts = np.array_split(np.flatnonzero(rise), PARTS)
+    sides = np.pad(echo, (0, period)), np.pad(echo, (period, 0))
+    if any(max(side[part].mean() for side in sides) < LOOP_CORRELATION for part in parts):
+        return len(cepstra)
+    return int((starts * STEPS_PER_SECOND < period).sum())

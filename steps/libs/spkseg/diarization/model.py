@@ -86,9 +86,11 @@ def _identify(
     """Open-set identification of the new segments; those that match nobody are clustered."""
     speakers, new = model.speakers, np.flatnonzero(query.fitted < 0)
     persistent = roles | (not model.role_hmms)
-    llr, weights = speakers.score(query)
-    odds = llr + same_speaker_prior(persistent[:, None], weights / np.bincount(speakers.of_segment))
-    odds = np.where(roles[:, None] == speakers.is_controller, odds, -np.inf)[new]
+    llr, nearby = (scores[new] for scores in speakers.score(query))
+    odds = llr + same_speaker_prior(
+        persistent[new, None], nearby / np.bincount(speakers.of_segment)
+    )
+    odds[roles[new, None] != speakers.is_controller] = -np.inf
     found, is_unknown = odds.argmax(axis=1), odds.max(axis=1) <= model.speaker_threshold
     if len(rest := new[is_unknown]):
         found[is_unknown] = len(speakers.statistics) + cluster_speakers(

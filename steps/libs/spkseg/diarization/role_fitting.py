@@ -21,11 +21,11 @@ FEWEST_TO_CLUSTER = 6
 # A hypothesis's mean scores count as this many segments of each role.
 PRIOR_SEGMENTS = 10
 # The variance of scores within a role. They repeat part of what voices say, so count for less.
-SCORE_VARIANCE, SHARE_ALONE, SHARE_WITH_VOICES = 0.15, 0.8, 0.4
+SCORE_VARIANCE, SHARE_ALONE, SHARE_WITH_VOICES = 0.15, 0.8, 0.5
 # One talker's clusters stay under this mean distance, which this many segments halve.
 ONE_TALKER_DISTANCE, ONE_TALKER_SEGMENTS = 3.0, 2
 # A loop is nearly always one talker, so there the limit is that of two clearly different voices.
-LOOP_DISTANCE = 5.0
+LOOP_DISTANCE = 4.5
 # Log odds of one side at that limit, and for each unit of distance under it.
 ONE_TALKER_ODDS, ONE_TALKER_WEIGHT = 5.0, 5.0
 # Radio lies under this novelty and clean speech above; the log odds change by this for each unit.
@@ -96,12 +96,11 @@ def _fit_hmm(
     opposed = (1 - roleless) * doubt * np.r_[~found.is_controller, 0.5] + roleless / 2
     doubt += roleless * (1 - doubt)
     otherwise = np.divide(opposed, doubt, 0 * doubt, where=doubt > 0)
-    # Exchanges are regular where it is the clusters that were impure.
-    regularity = 1.0 if found.regularity is None or found.regularity > 0.5 else found.regularity
+    regularity = found.regularity or 0.0
 
     def estimate(roles: np.ndarray) -> RoleHmm:
         speakers = Speakers.enrol(space, block.vectors, renumber(2 * cluster + roles), roles)
-        transitions = Transitions.of(expected_shares(regularity * config.turn_taking))
+        transitions = Transitions.of(expected_shares(regularity))
         if config.turn_taking and has_voices:
             transitions = fit_transitions(block.gap_kinds, regularity, roles)
         totals = np.bincount(roles, block.scores, 2) + PRIOR_SEGMENTS * found.score_means

@@ -32,9 +32,9 @@ RECEIVERS = np.array(
 NO_ROLE_MODEL = np.array([[0.0, 0.0, 1.0, 1.0]])
 # Of a score about its speaker's mean; and the degrees of freedom of a cluster's, for outliers.
 SCORE_DEVIATION, DEGREES = 0.35, 6
-# Rows: the regularity of turn-taking and a prior weight, for exchanges and for broken-up traffic.
-# Impure clusters hide some alternation, so neither regularity is 1.
-TWO_SIDED = np.array([[0.8, 0.82], [0.3, 0.02]])
+# Rows: the regularity of turn-taking and a prior weight, for exchanges that the controller leads,
+# for those that pilots lead, and for broken-up traffic. Impure clusters hide some alternation.
+TWO_SIDED = np.array([[0.85, 0.78], [-0.85, 0.04], [0.35, 0.02]])
 # The prior of hearing only controllers, and of hearing only pilots. Where scores say nothing, badly
 # clustered exchanges look one-sided too, so there it takes more evidence.
 ONE_SIDED, UNSCORED_ONE_SIDED = 0.08, 0.005
@@ -44,7 +44,7 @@ ONE_SIDED_GAPS = np.array([0.3, 0.25, 0.8, 2.0, 1.0])
 GAP_RATIOS = 0.02, 5.0
 # Log odds of a controller for each e-fold of a cluster's size: a controller talks to everyone.
 # The odds are even at the root of the number of segments.
-SIZE_WEIGHT = 2.5
+SIZE_WEIGHT = 3.0
 # In a short recording too, a pilot may have this many turns, or this share of the busiest talker's.
 PILOT_TURNS, PILOT_SHARE = 10, 1 / 3
 # The same weight and even point for one side alone, by the size of a typical segment's cluster.

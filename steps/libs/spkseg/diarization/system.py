@@ -1,6 +1,7 @@
 """Fitting the default system to one block: a speaker space, speakers and roles, with no labels."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -44,10 +45,13 @@ def fit_block(
     """
     cepstra, timing, n = cepstra_of(segments), Timing.of(segments), len(segments)
     if known.fewest == 1 and not known.is_loop and (once := first_pass(cepstra, timing)) < n:
-        # Repeats would make each phrase a speaker, so the talkers are counted on one pass.
-        first = segments[:once], glr[:once, :once], Knowledge(is_loop=True), config, role_model
-        if len(fit_block(*first).speakers.statistics) == 1:
+        # Repeats would make each phrase a speaker, so one pass is fitted and the rest are new.
+        told = Knowledge(most=known.most, is_loop=True)
+        model = fit_block(segments[:once], glr[:once, :once], told, config, role_model, earlier)
+        if len(model.speakers.statistics) == 1:
             known = known._replace(most=1)
+        elif not known.controllers:
+            return replace(model, speaker_threshold=-np.inf)
     (vectors, whitening), frames = segment_vectors(cepstra), np.array([len(x) for x in cepstra])
     chance = chance_covariance(cepstra, vectors.vectors, whitening)
     fresh = np.flatnonzero(~find_replays(vectors.vectors, frames, chance))

@@ -61,8 +61,11 @@ def sigmoid(log_odds: np.ndarray) -> np.ndarray:
 
 
 def expected_shares(regularity: float) -> np.ndarray:
-    """`EXPECTED` for a regularity of 1, and roles that ignore each other for 0."""
-    return regularity * EXPECTED + (1 - regularity) / 4
+    """`EXPECTED` for a regularity of 1, and roles that ignore each other for 0.
+
+    Below 0 the roles change places: the pilots call, and the controller answers.
+    """
+    return abs(regularity) * EXPECTED[:, :: -1 if regularity < 0 else 1] + (1 - abs(regularity)) / 4
 
 
 def fit_transitions(kinds: np.ndarray, regularity: float, roles: np.ndarray) -> Transitions:
