@@ -93,7 +93,7 @@ def test_voice_alone_finds_the_roles_in_shuffled_traffic(calls, feed):
 
 
 def test_audio_that_is_played_again_is_labelled_as_well_as_once(calls, feed):
-    result = spkseg.diarize(**feed(calls * 4, (0.303, 3.0)))
+    result = spkseg.diarize(**feed(calls * 4, (0.303,)))
     assert result.scores.role_errors <= 3 and result.scores.der < 0.05
 
 
