@@ -1,6 +1,5 @@
 """Fitting the network to scenes: weighted cross-entropy, by backpropagation and Muon."""
 
-import logging
 from collections.abc import Iterable
 
 import numpy as np
@@ -8,10 +7,9 @@ from numpy.random import Generator
 from scipy.special import expit
 
 from detector.scenes import SCENE, Scene
+from spkseg.progress import progress
 from spkseg.segmentation.cues import DIMENSION, RATE, STEP, stream_cues
 from spkseg.segmentation.network import DILATIONS, OUTPUTS, Network, affine, product
-
-log = logging.getLogger(__name__)
 
 # A start is marked this many steps to either side: in noise it cannot be placed more exactly.
 START_REACH = 3
@@ -75,23 +73,18 @@ def random_network(width: int, rng: Generator) -> Network:
 def fit(cues: np.ndarray, truth: np.ndarray, width: int, updates: int, rng: Generator) -> Network:
     """`cues` and `truth` are scenes by steps by values."""
     network = random_network(width, rng)
-    velocities, losses = [np.zeros_like(weights) for weights in network], []
-    for update in range(updates):
+    velocities = [np.zeros_like(weights) for weights in network]
+    for update in progress(range(updates), "updates", updates):
         scenes = rng.integers(len(cues), size=BATCH_SCENES)
         # Clipping makes the first and last steps of a scene as likely as the others.
         firsts = rng.integers(-BATCH_STEPS // 4, cues.shape[1] - BATCH_STEPS * 3 // 4, BATCH_SCENES)
         steps = firsts.clip(0, cues.shape[1] - BATCH_STEPS) + np.arange(BATCH_STEPS)[:, None]
-        loss, slopes = gradients(
-            network, cues[scenes, steps].astype(np.float32), truth[scenes, steps]
-        )
+        _, slopes = gradients(network, cues[scenes, steps].astype(np.float32), truth[scenes, steps])
         rate = LEARNING_RATE * min((update + 1) / 50, 1 - update / updates)
         for weights, velocity, slope in zip(network, velocities, slopes, strict=True):
             velocity += (1 - MOMENTUM) * (slope - velocity)
             direction = _orthogonalised(MOMENTUM * velocity + (1 - MOMENTUM) * slope)
             weights -= rate * (direction + WEIGHT_DECAY * weights)
-        losses.append(loss)
-        if (update + 1) % 1000 == 0:
-            log.info("update %d: loss %.4f", update + 1, np.mean(losses[-1000:]))
     return network
 
 

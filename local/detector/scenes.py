@@ -47,7 +47,7 @@ class Material(NamedTuple):
     tunes: Sequence[np.ndarray]
 
     def music(self, size: int, rng: Generator) -> np.ndarray:
-        if not self.tunes or rng.random() < 0.3:
+        if not self.tunes or rng.random() < 0.4:
             return sounds.music(size, rng)
         tune, speed = self.tunes[rng.integers(len(self.tunes))], rng.integers(7, 15)
         played = np.take(
@@ -95,13 +95,9 @@ def _laid_out(material: Material, size: int, rng: Generator) -> tuple[Scene, flo
     index = rng.integers(len(feed.spans))
     limits = 6, 0.6, log_uniform(rng, 0.02, 0.3), 0
     longest_gap = RATE * rng.choice(limits, p=[0.58, 0.12, 0.1, 0.2])
-    muted, shuffled, trimmed, uneven = rng.random(4) < (
-        0.25,
-        0.2,
-        0.15 if longest_gap else 0.35,
-        0.12,
-    )
-    gated, tails, events = rng.random(3) < (0.06, 0.08, 0.18)
+    muted, shuffled, uneven, fading = rng.random(4) < (0.25, 0.2, 0.15, 0.15)
+    gated, tails, events = rng.random(3) < (0.06, 0.08, 0.16)
+    trimmed = rng.random() < (0.15 if longest_gap else 0.35)
     level = np.median([feed.samples[a:b].std() for a, b in feed.spans[max(index - 4, 0) :][:9]])
     pieces, spans, is_speech = [], [], []
     while sum(map(len, pieces)) < size + 2 * RATE:
@@ -118,6 +114,8 @@ def _laid_out(material: Material, size: int, rng: Generator) -> tuple[Scene, flo
         if len(call) > RATE and rng.random() < 0.04:
             call = _ends(call, int(RATE * rng.uniform(0.5, 1)))
         call = _expanded(call, rng) if gated else call
+        if fading:
+            call = call * 10 ** (sounds.wander(len(call), 1.5, rng) * rng.uniform(2, 7) / 20)
         scale = gain(-rng.uniform(0, 44) * rng.integers(2) if uneven else rng.normal(0, 1.5))
         if not events or rng.random() < 0.4:
             spans.append(sum(map(len, pieces)) + np.array([0, len(call)]))
@@ -153,7 +151,7 @@ def _event(material: Material, rng: Generator) -> np.ndarray:
     kind = rng.choice(len(sources), p=[0.4, 0.25, 0.1, 0.15, 0.1])
     size = int(RATE * (log_uniform(rng, 0.2, 6) if kind else log_uniform(rng, 1, 20)))
     sound = sources[kind](size, rng)
-    carrier = rng.integers(2) * gain(-rng.uniform(10, 45)) * sounds.static(size, rng)
+    carrier = rng.integers(2) * gain(-rng.uniform(15, 50)) * sounds.static(size, rng)
     return gain(rng.uniform(-15, 10)) * (sound + carrier)
 
 
@@ -164,9 +162,9 @@ def _background(material: Material, spans: np.ndarray, rng: Generator) -> np.nda
         sound += gain(-rng.triangular(4, 13, 40)) * sounds.static(SCENE, rng)
     if rng.random() < 0.17:
         sound += gain(-rng.uniform(8, 35)) * sounds.hum(SCENE, rng)
-    if rng.random() < 0.09:
-        source = material.music if rng.random() < 0.75 else sounds.keyed_tone
-        sound += gain(-rng.uniform(10, 35)) * source(SCENE, rng)
+    if rng.random() < 0.17:
+        source = material.music if rng.random() < 0.85 else sounds.keyed_tone
+        sound += gain(-rng.uniform(8, 28)) * source(SCENE, rng)
     if rng.random() < 0.1:
         # A carrier quiets an open receiver, so this noise is in the gaps only.
         idle = gain(-rng.uniform(-3, 25)) * sounds.static(SCENE, rng)

@@ -37,7 +37,7 @@ def static(size: int, rng: Generator) -> np.ndarray:
     if rng.random() < 0.15:
         noise[rng.integers(size, size=1 + int(size / RATE * log_uniform(rng, 0.5, 40)))] *= 25
     if rng.random() < 0.25:
-        noise *= 10 ** (_wander(size, log_uniform(rng, 0.2, 3), rng) * rng.uniform(0.5, 3) / 20)
+        noise *= 10 ** (wander(size, log_uniform(rng, 0.2, 3), rng) * rng.uniform(0.5, 3) / 20)
     return unit(filtered(noise, rng, rng.uniform(0, 7)))
 
 
@@ -46,7 +46,7 @@ def hum(size: int, rng: Generator) -> np.ndarray:
     pitch = rng.choice([50, 60, 100, 120, 400, log_uniform(rng, 30, 500)]) * rng.normal(1, 0.003)
     sound = _harmonics(np.full(size, pitch), rng.integers(3, 50), rng.uniform(0, 1.5), rng)
     for _ in range(rng.integers(3)):
-        drift = 1 + _wander(size, 0.3, rng) * rng.choice([0, 0.002, 0.02])
+        drift = 1 + wander(size, 0.3, rng) * rng.choice([0, 0.002, 0.02])
         sound += log_uniform(rng, 0.1, 2) * _harmonics(rng.uniform(300, 3500) * drift, 1, 0, rng)
     return unit(sound)
 
@@ -105,7 +105,8 @@ def _harmonics(pitch: np.ndarray, count: int, slope: float, rng: Generator) -> n
     return period[(np.cumsum(pitch) * (len(period) / RATE)).astype(int) % len(period)]
 
 
-def _wander(size: int, per_second: float, rng: Generator) -> np.ndarray:
+def wander(size: int, per_second: float, rng: Generator) -> np.ndarray:
+    """Straight lines between standard normal values, so many a second."""
     knots = rng.standard_normal(int(size / RATE * per_second) + 2)
     return np.interp(np.arange(size) * (per_second / RATE), np.arange(len(knots)), knots)
 

@@ -16,7 +16,9 @@ from synthetic_vowels import make_data, speak
 
 PAGES = sorted(p for top in ("", "docs/", "egs/**/", "local/*/") for p in ROOT.glob(f"{top}*.md"))
 # These install, or need a corpus or a cluster. Their own tests run them on miniatures.
-ELSEWHERE = re.compile(r"^\./run\.sh( +#|$)|activate|pytest|/path/to|/corpora|--nj [34]\d|benchmarks/")
+ELSEWHERE = re.compile(
+    r"^\./run\.sh( +#|$)|activate|pytest|/path/to|/corpora|--nj [34]\d|benchmarks/"
+)
 # This page has its own test, on the recipe's output.
 GENERATED = ROOT / "egs/gish1991/results/README.md"
 
@@ -43,7 +45,9 @@ def clone(tmp_path_factory):
     samples, turns = read_audio(DEMO / "demo.opus", 8000), read_rttm(DEMO / "demo.rttm")
     for name, own in ("tower", turns[:14]), ("ground", turns[14:28]):
         start, end = own[0].start - 0.1, own[-1].end + 0.1
-        write_wav(root / f"recordings/{name}.wav", samples[int(8000 * start) : int(8000 * end)], 8000)
+        write_wav(
+            root / f"recordings/{name}.wav", samples[int(8000 * start) : int(8000 * end)], 8000
+        )
         spans = [Span(name, turn.start - start, turn.end - start, turn.label) for turn in own]
         write_rttm(root / f"labels/{name}.rttm", spans)
     run(tool("ffmpeg"), "-i", root / "recordings/tower.wav", root / "tower.mp3")

@@ -47,7 +47,6 @@ class DiarizeOptions(ScoreOptions, total=False):
     resegment: bool
     switch_penalty: float
     clear_switch_penalty: float
-    scrap_duration: float
     roles: bool
     space_rounds: int
     neighbours: int

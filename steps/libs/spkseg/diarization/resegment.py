@@ -27,10 +27,6 @@ NEARBY_TURNS = 6
 LONGEST_SECONDS = 120
 # No frame counts against a speaker by more than this, or a click would be a turn.
 FRAME_LIMIT = 8.0
-# A speaker of so many turns, this share of them short, is a noise that change detection cut off.
-SCRAPS, SCRAP_SHARE = 3, 0.6
-# Where more turns than this follow with no gap, any burst may well hold a change.
-GAPLESS_SHARE = 0.05
 # The penalty of a boundary that change detection found, and of each step that it moves.
 KEEP_PENALTY, MOVE_PENALTY = 20.0, 10.0
 
@@ -38,9 +34,8 @@ KEEP_PENALTY, MOVE_PENALTY = 20.0, 10.0
 @dataclass(frozen=True)
 class ResegmentConfig:
     resegment: bool = option(True, "redraw boundaries within bursts by the speakers' models")
-    switch_penalty: float = option(140.0, "log likelihood that a new boundary must gain", low=0)
+    switch_penalty: float = option(200.0, "log likelihood that a new boundary must gain", low=0)
     clear_switch_penalty: float = option(300.0, "the same where gaps part most talkers", low=0)
-    scrap_duration: float = option(1.5, "speakers with mostly shorter turns are noises", low=0)
 
 
 class _SpeakerModels:
@@ -88,22 +83,19 @@ def resegment(
     """Decode each burst with the speakers heard around it."""
     turns, speaker = labelling.transmissions, labelling.speaker
     models, joined = _SpeakerModels(turns, speaker), _is_joined(turns)
-    is_gapless = joined.sum() > GAPLESS_SHARE * (len(turns) + 20)
-    penalty = config.switch_penalty if is_gapless else config.clear_switch_penalty
-    sizes = np.bincount(speaker)
-    is_scrap = np.array([turn.end - turn.start < config.scrap_duration for turn in turns])
-    is_noise = (np.bincount(speaker, is_scrap) > SCRAP_SHARE * sizes) & (sizes >= SCRAPS)
     fewest_steps = max(round(shortest / frame_shift / STEP_FRAMES), 1)
 
     def pieces(burst: range) -> Iterator[Transmission]:
         parts = turns[burst.start : burst.stop]
         whole = _join(parts)
         times = np.concatenate([t.start + frame_shift * np.arange(len(t.cepstra)) for t in parts])
-        nearby = speaker[max(burst.start - NEARBY_TURNS, 0) : burst.stop + NEARBY_TURNS]
-        states = np.flatnonzero(np.bincount(nearby, ~is_noise[nearby]))
-        if not len(times) or not len(states):
+        if not len(times):
             yield from parts
             return
+        earliest, latest = max(burst.start - NEARBY_TURNS, 0), burst.stop + NEARBY_TURNS
+        states = np.flatnonzero(np.bincount(speaker[earliest:latest]))
+        is_gapless = joined[earliest : latest - 1].any()
+        penalty = config.switch_penalty if is_gapless else config.clear_switch_penalty
         scores = np.array([models.log_likelihoods(whole.cepstra, k, burst) for k in states])
         behind = (scores - scores.max(axis=0)).clip(-FRAME_LIMIT).T
         steps = np.add.reduceat(behind, np.arange(0, len(times), STEP_FRAMES), dtype=float)

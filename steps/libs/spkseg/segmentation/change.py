@@ -1,6 +1,6 @@
 """Finding where the talker changes within a burst, by the generalised likelihood ratio.
 
-A burst is cut into the pieces whose own Gaussians explain it best, at a price for each cut.
+A burst is cut into the pieces whose own Gaussians explain it best, with a penalty for each cut.
 The gain from one cut is the full GLR distance between its two sides.
 """
 
@@ -14,30 +14,37 @@ from spkseg.kernels.jit import kernel
 from spkseg.options import option
 from spkseg.segmentation.bursts import FRAMES_PER_SECOND
 
-STEP_FRAMES = 10
-MOST_STEPS = 250
+# Cuts fall on a grid of this many frames, which widens in long bursts to bound the time.
+STEP_FRAMES, MOST_STEPS = 10, 250
+# More cepstra than these find no more changes in turns of a few seconds.
 CEPSTRA = 8
+# A piece's covariance is drawn to its burst's, as if by so many frames.
 PRIOR_FRAMES = 10
 # The detector's log odds of a start lower the penalty by this much each, from zero at EVEN_ODDS.
 # Below LEAST_ODDS they count no more, so that a plain change of voice is still found.
 ODDS_WEIGHT, EVEN_ODDS, LEAST_ODDS = 100.0, -1.5, -5.0
-SPILL_FRAMES, SPILL_PENALTY = 160, 100
+# A file that starts in speech may start with the end of another call, so early cuts cost less.
+SPILL_FRAMES, SPILL_SHARE = 160, 0.45
 
 
 @dataclass(frozen=True)
 class ChangeConfig:
     detect_changes: bool = option(True, "cut bursts where the talker changes")
     change_penalty: float = option(220.0, "log likelihood that a cut must gain", low=0)
-    clear_change_penalty: float = option(550.0, "the same where gaps part most talkers", low=0)
+    clear_change_penalty: float = option(350.0, "the same where gaps part most talkers", low=0)
     shortest_turn: float = option(0.7, "no cut leaves less than this many seconds", low=0.3)
 
 
 def start_penalties(
-    start_odds: np.ndarray, squelched: np.ndarray, config: ChangeConfig
+    start_odds: np.ndarray, squelched: np.ndarray, bursts: np.ndarray, config: ChangeConfig
 ) -> np.ndarray:
     """The penalty of a cut at each frame, given the detector's log odds of a start there."""
-    penalty = np.where(squelched, *np.float32([config.clear_change_penalty, config.change_penalty]))
-    return penalty - ODDS_WEIGHT * (start_odds.clip(LEAST_ODDS) - EVEN_ODDS)
+    penalties = config.change_penalty - ODDS_WEIGHT * (start_odds.clip(LEAST_ODDS) - EVEN_ODDS)
+    penalties[squelched] += config.clear_change_penalty - config.change_penalty
+    if len(bursts) and bursts[0, 0] == 0:
+        early = penalties[: min(SPILL_FRAMES, bursts[0, 1])]
+        np.minimum(early, SPILL_SHARE * config.change_penalty, out=early)
+    return penalties
 
 
 def find_changes(
@@ -51,10 +58,7 @@ def find_changes(
             cuts, costs = span_costs(frames)
             # A window of cepstra is centred a frame after it starts.
             at = first + cuts + 1
-            prices = penalties[at].astype(float)
-            if not first:
-                prices = np.where(at < SPILL_FRAMES, prices.clip(max=SPILL_PENALTY), prices)
-            made = at[best_cuts(cuts, costs, prices, shortest)]
+            made = at[best_cuts(cuts, costs, penalties[at].astype(float), shortest)]
         pieces += pairwise([first, *made, stop])
     return np.array(pieces, np.int64).reshape(-1, 2)
 

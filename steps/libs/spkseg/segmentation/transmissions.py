@@ -24,7 +24,7 @@ START_TOLERANCE = 10
 # A transmission reaches these log odds somewhere.
 SURE_SPEECH = 2.0
 # Speech that stays so far under the loudest for so many frames is crosstalk from another channel.
-CROSSTALK_DB, CROSSTALK_FRAMES = -56, 40
+CROSSTALK_DB, CROSSTALK_FRAMES = -62, 80
 # A squelch takes the level this far under that of a talker's pauses, within so many frames.
 SQUELCH_DB, SQUELCH_FRAMES = 12, 30
 

@@ -154,7 +154,7 @@ def _network_bursts(
     """Rows of first and stop frame, and the penalty of a change of talker at each frame."""
     evidence = weigh_frames(shipped_network(), blocks)
     bursts, squelched = find_transmissions(evidence, config.bursts)
-    return bursts, start_penalties(evidence.start, squelched, config.change)
+    return bursts, start_penalties(evidence.start, squelched, bursts, config.change)
 
 
 def _level_bursts(
