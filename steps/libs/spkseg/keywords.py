@@ -17,13 +17,13 @@ class DiarizeOptions(ScoreOptions, total=False):
     channel: int
     pool: bool
     given_feats: bool
-    detector: Literal["energy", "hmm", "voicing"]
-    squelch: Literal["auto", "true", "false"] | bool
+    detector: Literal["auto", "network", "energy", "hmm", "voicing"]
     min_duration: float
     max_duration: float
+    max_pause: float
+    squelch: Literal["auto", "true", "false"] | bool
     speech_margin: float
     speech_range: float
-    max_pause: float
     detect_changes: bool
     change_penalty: float
     clear_change_penalty: float

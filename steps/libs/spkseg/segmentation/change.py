@@ -4,9 +4,8 @@ A burst is cut into the pieces whose own Gaussians explain it best, with a penal
 The gain from one cut is the full GLR distance between its two sides.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 
@@ -21,7 +20,7 @@ CEPSTRA = 8
 # A piece's covariance is drawn to its burst's, as if by so many frames.
 PRIOR_FRAMES = 10
 # The detector's log odds of a start lower the penalty by this much each, from zero at EVEN_ODDS.
-# Below LEAST_ODDS they count no more, so that a plain change of voice is still found.
+# Below LEAST_ODDS a plain change of voice is still found, but behind a squelch none is sought.
 ODDS_WEIGHT, EVEN_ODDS, LEAST_ODDS = 100.0, -1.5, -5.0
 # A file that starts in speech may start with the end of another call, so early cuts cost less.
 SPILL_FRAMES, SPILL_SHARE = 160, 0.45
@@ -41,6 +40,7 @@ def start_penalties(
     """The penalty of a cut at each frame, given the detector's log odds of a start there."""
     penalties = config.change_penalty - ODDS_WEIGHT * (start_odds.clip(LEAST_ODDS) - EVEN_ODDS)
     penalties[squelched] += config.clear_change_penalty - config.change_penalty
+    penalties[squelched & (start_odds < LEAST_ODDS)] = np.inf
     if len(bursts) and bursts[0, 0] == 0:
         early = penalties[: min(SPILL_FRAMES, bursts[0, 1])]
         np.minimum(early, SPILL_SHARE * config.change_penalty, out=early)
@@ -48,19 +48,22 @@ def start_penalties(
 
 
 def find_changes(
-    bursts: np.ndarray, cepstra: Iterable[np.ndarray], penalties: np.ndarray, config: ChangeConfig
+    bursts: np.ndarray,
+    cepstra_of: Callable[[np.ndarray], Iterable[np.ndarray]],
+    penalties: np.ndarray,
+    config: ChangeConfig,
 ) -> np.ndarray:
     """Rows of first and stop frame, like `bursts`, with a row for each piece."""
-    shortest, pieces = round(FRAMES_PER_SECOND * config.shortest_turn), []
-    for (first, stop), frames in zip(bursts, cepstra, strict=True):
-        made = np.zeros(0, np.int64)
-        if len(frames) >= 2 * shortest:
-            cuts, costs = span_costs(frames)
-            # A window of cepstra is centred a frame after it starts.
-            at = first + cuts + 1
-            made = at[best_cuts(cuts, costs, penalties[at].astype(float), shortest)]
-        pieces += pairwise([first, *made, stop])
-    return np.array(pieces, np.int64).reshape(-1, 2)
+    shortest = round(FRAMES_PER_SECOND * config.shortest_turn)
+    may_cut = [np.isfinite(penalties[a:b][shortest:-shortest]).any() for a, b in bursts]
+    searched, made = bursts[np.flatnonzero(may_cut)], [np.zeros(0, np.int64)]
+    for (first, _), cepstra in zip(searched, cepstra_of(searched), strict=True):
+        cuts, costs = span_costs(cepstra)
+        # A window of cepstra is centred a frame after it starts.
+        frames = first + cuts + 1
+        prices = np.append(penalties[frames[:-1]], 0).astype(float)
+        made.append(frames[best_cuts(cuts, costs, prices, shortest)])
+    return np.sort(np.concatenate([bursts.ravel(), *made, *made])).reshape(-1, 2)
 
 
 def span_costs(cepstra: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

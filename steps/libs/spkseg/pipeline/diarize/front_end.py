@@ -1,7 +1,7 @@
 """From a recording to its segments and their cepstra."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -72,9 +72,7 @@ def segment_recording(
     else:
         bursts, penalties = _level_bursts(blocks(), recording, config)
     if config.change.detect_changes:
-        audio = cut_spans(recording.blocks(SEGMENTATION_RATE), bursts * SAMPLES_PER_FRAME)
-        cepstra = (compute_mfcc(samples, WIDE_MFCC) for samples in audio)
-        bursts = find_changes(bursts, cepstra, penalties, config.change)
+        bursts = find_changes(bursts, partial(_cepstra, recording), penalties, config.change)
     segments = {
         f"{recording.name}-{first:08d}-{stop:08d}": Segment(
             recording.name, first / FRAMES_PER_SECOND, stop / FRAMES_PER_SECOND
@@ -170,6 +168,11 @@ def _level_bursts(
         bursts, squelched = tidy_bursts(speech, levels, config.bursts), False
     penalty = config.change.clear_change_penalty if squelched else config.change.change_penalty
     return bursts, np.broadcast_to(penalty, len(levels))
+
+
+def _cepstra(recording: Recording, bursts: np.ndarray) -> Iterator[np.ndarray]:
+    audio = cut_spans(recording.blocks(SEGMENTATION_RATE), bursts * SAMPLES_PER_FRAME)
+    return (compute_mfcc(samples, WIDE_MFCC) for samples in audio)
 
 
 def _minutes(recording: Recording, frames: int, overhang: int = 0) -> Iterator[np.ndarray]:
