@@ -14,11 +14,11 @@ def add_arguments(parser: Parser) -> None:
     parser.describe("AUDIO... --out FILE", "archive/ --out roles.json")
     parser.add_argument("audio", nargs="+", type=Path, metavar="AUDIO", help="files and folders")
     parser.add_argument("--out", type=Path, required=True, metavar="FILE", help="the role model")
-    parser.add_switch("--pool", "the files are one frequency, and share speakers")
+    parser.add_switch("--pool", "the files are one frequency, and share speakers").default = None
     parser.add_argument("--origin", default="", metavar="TEXT", help="where the audio is from")
 
 
 def execute(args: argparse.Namespace) -> int:
-    found = train_roles(args.audio, args.out, pool=args.pool or None, origin=args.origin)
+    found = train_roles(args.audio, args.out, pool=args.pool, origin=args.origin)
     log.info("learnt from %d controller turns and %d pilot turns; see %s", *found[:2], args.out)
     return int(bool(found.failed))

@@ -1,22 +1,21 @@
 """The roles of whole clusters: binary Markov random fields, and Bayesian averaging over them.
 
 There is a field for each hypothesis about the traffic and about how the role model's scores behave
-on this receiver. Each is optimised by iterated conditional modes (ICM; Besag, 1986), and the modes
-are weighted by their evidence. So the role model counts as far as the recording bears it out.
+on this receiver. Each is optimised by ICM, and the modes are weighted by their evidence. So the
+role model counts as far as the recording bears it out.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
+from spkseg.diarization.icm import find_modes
 from spkseg.diarization.turn_taking import Transitions, expected_shares
-from spkseg.kernels.jit import kernel
 
 # Rows: the mean score of pilots and of controllers, the deviation of a speaker's own mean, and a
 # prior weight. The first three span what was measured at airports that the model had not heard;
-# the fourth is a controller recorded by wire.
-# In the next three the scores say nothing about roles, and in the last they say the opposite.
+# the fourth is near what FAA tapes give. In the next three the scores say nothing about roles, and
+# in the last they say the opposite.
 RECEIVERS = np.array(
     [
         [-0.70, 0.60, 0.20, 0.600],
@@ -101,10 +100,8 @@ def cluster_roles(cluster: np.ndarray, evidence: Evidence) -> ClusterRoles:
     # Receivers by modes. The first two modes are pilots only and controllers only.
     sides = np.log(2 * np.where(informed, ONE_SIDED, UNSCORED_ONE_SIDED))[:, None]
     sides = sides + _log_shares(by_side.clip(-SURE_SIDE, SURE_SIDE))
-    sides += (
-        np.log(ONE_SIDED_GAPS)[evidence.gap_kinds].sum().clip(*np.log(GAP_RATIOS))
-        * evidence.turn_taking
-    )
+    if evidence.turn_taking:
+        sides += np.log(ONE_SIDED_GAPS)[evidence.gap_kinds].sum().clip(*np.log(GAP_RATIOS))
     weights = [unary.sum(axis=2) / temperature + sides]
     modes = [np.broadcast_to([[False], [True]], unary.shape)]
     regularities: list[float | None] = [None, None]
@@ -119,6 +116,7 @@ def cluster_roles(cluster: np.ndarray, evidence: Evidence) -> ClusterRoles:
 
     controller = np.einsum("rm,rmk->k", weight, roles)
     agreement = np.where(roles, controller, 1 - controller)
+    # The heaviest mode may stand alone against many lighter ones that agree with each other.
     is_typical = agreement @ sizes >= n / 2
     best = np.unravel_index((weight * is_typical).argmax(), weight.shape)
     return ClusterRoles(
@@ -159,69 +157,5 @@ def _two_sided_modes(
     np.fill_diagonal(pairwise, 0)
     field = (unary[:, 1] - unary[:, 0] + np.bincount(cluster, gaps.unary())) / 2
     largest = np.argsort(-np.bincount(cluster), kind="stable")[:RESTARTS]
-    # The first start follows the field. The others flip the best so far: wholly, or one cluster.
-    flips = np.ones((len(largest) + 3, count))
-    flips[[1, -1]] = flips[2 + np.arange(len(largest)), largest] = -1
-    signs, energy = np.zeros((len(field), *flips.shape)), np.zeros((len(field), len(flips)))
-    _search(field, pairwise + pairwise.T, flips, np.r_[-1, -1, largest, -1], signs, energy)
-    return signs > 0, energy + constant[:, None]
-
-
-@kernel
-def _search(
-    fields: np.ndarray,
-    pairwise: np.ndarray,
-    flips: np.ndarray,
-    held: np.ndarray,
-    signs: np.ndarray,
-    energy: np.ndarray,
-) -> None:
-    """Fill in the mode, +1 or -1 for each cluster, and the energy of each field and start.
-
-    A mode that was found before gets no weight.
-    """
-    count = len(pairwise)
-    for f in range(len(fields)):
-        best = 0
-        for start in range(len(flips)):
-            for k in range(count):
-                by_field = 1.0 if fields[f, k] > 0 else -1.0
-                signs[f, start, k] = signs[f, best, k] * flips[start, k] if start else by_field
-            energy[f, start] = _icm(fields[f], pairwise, signs[f, start], held[start])
-            for earlier in range(start):
-                same = 0.0
-                for k in range(count):
-                    same += signs[f, start, k] * signs[f, earlier, k]
-                if same == count:
-                    energy[f, start] = -math.inf
-            if energy[f, start] > energy[f, best]:
-                best = start
-
-
-@kernel
-def _icm(field: np.ndarray, pairwise: np.ndarray, signs: np.ndarray, held: int) -> float:
-    """Flip the cluster that gains most until none does; `held` waits until the rest settle.
-
-    Gives the log probability of the mode together with its neighbours, one flip away.
-    """
-    count, local = len(signs), np.zeros(len(signs))
-    for k in range(count):
-        local[k] = field[k]
-        for other in range(count):
-            local[k] += pairwise[k, other] * signs[other]
-    for waiting in (held, -1):
-        while True:
-            worst, least = -1, -1e-9  # less than this is rounding
-            for k in range(count):
-                if k != waiting and signs[k] * local[k] < least:
-                    worst, least = k, signs[k] * local[k]
-            if worst < 0:
-                break
-            signs[worst] *= -1
-            for k in range(count):
-                local[k] += 2 * signs[worst] * pairwise[worst, k]
-    total = 0.0
-    for k in range(count):
-        total += signs[k] * (field[k] + local[k]) / 2
-        total += math.log1p(math.exp(-2 * signs[k] * local[k]))
-    return total
+    modes, energy = find_modes(field, pairwise + pairwise.T, largest)
+    return modes, energy + constant[:, None]

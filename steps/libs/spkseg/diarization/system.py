@@ -17,11 +17,7 @@ from spkseg.diarization.space import SpeakerSpace, fit_spaces
 from spkseg.diarization.speakers import absorb_outliers, cluster_speakers
 from spkseg.diarization.transmissions import Transmission
 from spkseg.diarization.turn_taking import gap_kinds
-from spkseg.diarization.vectors import (
-    chance_covariance,
-    find_replays,
-    segment_vectors,
-)
+from spkseg.diarization.vectors import chance_covariance, find_replays, segment_vectors
 from spkseg.models.gaussian import GaussianStats
 
 # No one threshold suits every recording, so the vote spans those that suit most.
