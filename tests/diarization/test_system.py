@@ -83,7 +83,8 @@ def test_every_transmission_is_one_turn_with_its_speaker(calls, feed, gaps, back
 def test_talkers_that_no_silence_parts_are_found(calls, feed, gaps, background):
     given = feed(calls, gaps, background)
     assert spkseg.diarize(**given).scores.role_errors <= 3
-    assert spkseg.diarize(**given, detect_changes=False, resegment=False).scores.role_errors > 15
+    by_level = spkseg.diarize(**given, detector="energy", detect_changes=False, resegment=False)
+    assert by_level.scores.role_errors > 15
 
 
 def test_voice_alone_finds_the_roles_in_shuffled_traffic(calls, feed):

@@ -49,7 +49,7 @@ def test_stored_coefficients_keep_six_bits(tmp_path):
     matrices = random_network(8, np.random.default_rng(0))._asdict()
     write_detector(tmp_path / "d.npz", matrices)
     for name, matrix in read_detector(tmp_path / "d.npz").items():
-        assert matrix == pytest.approx(matrices.pop(name), abs=np.abs(matrix).max() / 60)
+        assert matrix == pytest.approx(matrices.pop(name), abs=float(np.abs(matrix).max()) / 60)
     assert not matrices
 
 

@@ -102,7 +102,17 @@ def test_transmissions_are_parted_when_the_gaps_are_cut(demo, tmp_path, gap):
     assert wrong(turns_of(np.concatenate(calls), tmp_path), moved) == 0
 
 
-@pytest.mark.parametrize(("decibels", "heard"), [(-36, 1), (-66, 2)])
+def test_a_call_that_spills_into_the_next_file_is_a_turn_there(demo, tmp_path):
+    samples, spans = demo
+    calls = [samples[first:stop] for first, stop in spans]
+    for n in range(1, len(calls)):
+        spilled = np.r_[calls[n - 1][-RATE:], calls[n][:-RATE]]
+        write_wav(tmp_path / f"{n:02d}.wav", spilled, RATE)
+    turns = spkseg.diarize(tmp_path, pool=True).turns
+    assert sum(abs(turn.start - 1) < 0.25 for turn in turns) >= len(calls) - 3
+
+
+@pytest.mark.parametrize(("decibels", "heard"), [(-36, 1), (-70, 2)])
 def test_faint_talkers_are_found_and_crosstalk_is_not(demo, decibels, heard):
     samples, spans = demo
     mixed = np.zeros_like(samples)
