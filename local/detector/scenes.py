@@ -49,7 +49,7 @@ class Material(NamedTuple):
     def music(self, size: int, rng: Generator) -> np.ndarray:
         if not self.tunes or rng.random() < 0.4:
             return sounds.music(size, rng)
-        tune, speed = self.tunes[rng.integers(len(self.tunes))], rng.integers(7, 15)
+        tune, speed = self.tunes[rng.choice(len(self.tunes))], rng.integers(7, 15)
         played = np.take(
             tune, rng.integers(len(tune)) + np.arange(size * speed // 10 + 1), mode="wrap"
         )
@@ -91,7 +91,7 @@ def draw_scene(material: Material, rng: Generator) -> Scene:
 
 def _laid_out(material: Material, size: int, rng: Generator) -> tuple[Scene, float]:
     """A run of transmissions with their own gaps, shorter ones or none; and their median level."""
-    feed = material.feeds[rng.integers(len(material.feeds))]
+    feed = material.feeds[rng.choice(len(material.feeds))]
     index = rng.integers(len(feed.spans))
     limits = 6, 0.6, log_uniform(rng, 0.02, 0.3), 0
     longest_gap = RATE * rng.choice(limits, p=[0.58, 0.12, 0.1, 0.2])
@@ -99,7 +99,8 @@ def _laid_out(material: Material, size: int, rng: Generator) -> tuple[Scene, flo
     gated, tails, events = rng.random(3) < (0.06, 0.08, 0.16)
     trimmed = rng.random() < (0.15 if longest_gap else 0.35)
     level = np.median([feed.samples[a:b].std() for a, b in feed.spans[max(index - 4, 0) :][:9]])
-    pieces, spans, is_speech = [], [], []
+    pieces: list[np.ndarray] = []
+    spans, is_speech = [], []
     while sum(map(len, pieces)) < size + 2 * RATE:
         index = rng.integers(len(feed.spans)) if shuffled else (index + 1) % len(feed.spans)
         first, stop = feed.spans[index]
@@ -128,7 +129,7 @@ def _laid_out(material: Material, size: int, rng: Generator) -> tuple[Scene, flo
         if events:
             pieces += [level * _event(material, rng), np.zeros(rng.integers(longest_gap // 4 + 1))]
     # Some scenes start in a gap, some at the start of a transmission and some within one.
-    lead = rng.choice([rng.integers(2 * RATE), 0, -rng.integers(2 * RATE)])
+    lead = rng.choice(np.r_[rng.integers(2 * RATE), 0, -rng.integers(2 * RATE)])
     samples = np.concatenate([np.resize(gap, max(lead, 0)), *pieces], dtype=np.float32)
     moved = np.array(spans, int).reshape(-1, 2) + lead
     return Scene(samples[max(-lead, 0) :][:size], moved, np.array(is_speech, bool)), float(level)

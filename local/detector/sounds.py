@@ -44,7 +44,7 @@ def static(size: int, rng: Generator) -> np.ndarray:
 def hum(size: int, rng: Generator) -> np.ndarray:
     """The harmonics of a power supply, and perhaps a whine that drifts."""
     pitch = rng.choice([50, 60, 100, 120, 400, log_uniform(rng, 30, 500)]) * rng.normal(1, 0.003)
-    sound = _harmonics(np.full(size, pitch), rng.integers(3, 50), rng.uniform(0, 1.5), rng)
+    sound = _harmonics(np.full(size, pitch), int(rng.integers(3, 50)), rng.uniform(0, 1.5), rng)
     for _ in range(rng.integers(3)):
         drift = 1 + wander(size, 0.3, rng) * rng.choice([0, 0.002, 0.02])
         sound += log_uniform(rng, 0.1, 2) * _harmonics(rng.uniform(300, 3500) * drift, 1, 0, rng)
@@ -62,7 +62,7 @@ def music(size: int, rng: Generator) -> np.ndarray:
         pitch = np.repeat(notes, lengths)[:size] * (1 + vibrato)
         attack, decay = log_uniform(rng, 1, 400), RATE * log_uniform(rng, 0.08, 2)
         envelope = (1 - np.exp(-age / attack)) * np.exp(-age / decay)
-        part = _harmonics(pitch, rng.integers(1, 12), rng.uniform(0.3, 2), rng)
+        part = _harmonics(pitch, int(rng.integers(1, 12)), rng.uniform(0.3, 2), rng)
         sound += rng.uniform(0.4, 1) * envelope * part
     if rng.random() < 0.3:
         strokes = np.exp(-(np.arange(size) % (2 * beat)) / log_uniform(rng, 80, 800))

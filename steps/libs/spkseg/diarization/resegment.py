@@ -19,7 +19,7 @@ from spkseg.options import option
 
 STEP_FRAMES = 5
 # A speaker's mean and covariance are drawn to those of all speakers, as if by so many frames.
-MEAN_PRIOR_FRAMES, COVARIANCE_PRIOR_FRAMES = 5, 200
+MEAN_PRIOR_FRAMES, COVARIANCE_PRIOR_FRAMES = 20, 200
 OWN_WEIGHT = 0.1
 # The speakers of so many turns before and after a burst may speak in it.
 NEARBY_TURNS = 6
@@ -67,7 +67,7 @@ class _SpeakerModels:
         scatter = (
             moments[1:, 1:] - count * np.outer(mean, mean) + COVARIANCE_PRIOR_FRAMES * self.prior
         )
-        root = np.linalg.cholesky(scatter / (count + COVARIANCE_PRIOR_FRAMES))
+        root = np.linalg.cholesky(scatter / (moments[0, 0] + COVARIANCE_PRIOR_FRAMES))
         whiten = np.linalg.inv(root).T.astype(np.float32)
         return (self.centre + mean).astype(np.float32), whiten, float(np.log(np.diag(root)).sum())
 
@@ -93,7 +93,7 @@ def resegment(
             yield from parts
             return
         earliest, latest = max(burst.start - NEARBY_TURNS, 0), burst.stop + NEARBY_TURNS
-        states = np.flatnonzero(np.bincount(speaker[earliest:latest]))
+        states = np.flatnonzero(np.bincount(speaker[earliest:latest])).tolist()
         is_gapless = joined[earliest : latest - 1].any()
         penalty = config.switch_penalty if is_gapless else config.clear_switch_penalty
         scores = np.array([models.log_likelihoods(whole.cepstra, k, burst) for k in states])

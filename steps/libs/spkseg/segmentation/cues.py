@@ -70,7 +70,8 @@ def _decibels(power: np.ndarray) -> np.ndarray:
 def _tables() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """A window of unit energy, a filter for each bin, and bins by mel bands and their mean."""
     window = np.hanning(WINDOW)
-    centres, width = np.linspace(*mel_scale(np.array(BAND_HZ)), BANDS + 2, retstep=True)
+    low, high = mel_scale(np.array(BAND_HZ))
+    centres, width = np.linspace(low, high, BANDS + 2, retstep=True)
     mel = np.maximum(
         0, 1 - np.abs(mel_scale(np.arange(BINS) * RATE / WINDOW) - centres[1:-1, None]) / width
     )
