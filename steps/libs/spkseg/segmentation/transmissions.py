@@ -21,8 +21,8 @@ from spkseg.segmentation.network import Network
 SURE_START = 1.5
 # A start lies within this many frames of the peak of its log odds.
 START_TOLERANCE = 10
-# A transmission reaches these log odds somewhere.
-SURE_SPEECH = 2.0
+# The least mean of a transmission's log odds, where negative ones count as zero.
+SURE_SPEECH = 1.6
 # Speech that stays so far under the loudest for so many frames is crosstalk from another channel.
 CROSSTALK_DB, CROSSTALK_FRAMES = -62, 80
 # A squelch takes the level this far under that of a talker's pauses, within so many frames.
@@ -70,7 +70,7 @@ def find_transmissions(evidence: Evidence, config: BurstConfig) -> tuple[np.ndar
         pieces += [
             (a, b - 1)
             for a, b in pairwise([first, *cuts, stop + 1])
-            if b - a > shortest and active[a : b - 1].max() > SURE_SPEECH
+            if b - a > shortest and active[a : b - 1].clip(0).mean() > SURE_SPEECH
         ]
     squelched = np.zeros(len(active), bool)
     for first, stop in pieces:
