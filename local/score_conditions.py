@@ -18,12 +18,11 @@ from spkseg.io.audio.reading import read_audio, write_wav
 from spkseg.io.audio.recordings import find_recordings
 from spkseg.io.labels.reading import read_labels
 from spkseg.io.labels.rttm import write_rttm
-from spkseg.metrics.timeline import by_recording
 from spkseg.pipeline.diarize.in_memory import Diarization
 from spkseg.pipeline.diarize.train_roles import gather_examples, save_role_model
 from spkseg.progress import progress
 from spkseg.report.tables import Table, format_tables, save_tables
-from spkseg.turns import Span
+from spkseg.turns import Span, by_recording
 
 CAPTION = f"From audio alone. sure: turns with a confidence of {SURE} or more.\n"
 HEARD = "The shipped role model, which may have heard these airports."
