@@ -22,7 +22,9 @@ PRIOR_FRAMES = 10
 # The detector's log odds of a start lower the penalty by this much each, from zero at EVEN_ODDS.
 # Below LEAST_ODDS a plain change of voice is still found, but behind a squelch none is sought.
 ODDS_WEIGHT, EVEN_ODDS, LEAST_ODDS = 100.0, -1.5, -5.0
-# A file that starts in speech may start with the end of another call, so early cuts cost less.
+# A file that starts in speech, with no start of these odds in its first frames, may start with the
+# end of another call. Early cuts then cost a share of the penalty.
+KEYING_FRAMES, KEYING_ODDS = 6, 2.0
 SPILL_FRAMES, SPILL_SHARE = 160, 0.45
 
 
@@ -41,7 +43,7 @@ def start_penalties(
     penalties = config.change_penalty - ODDS_WEIGHT * (start_odds.clip(LEAST_ODDS) - EVEN_ODDS)
     penalties[squelched] += config.clear_change_penalty - config.change_penalty
     penalties[squelched & (start_odds < LEAST_ODDS)] = np.inf
-    if len(bursts) and bursts[0, 0] == 0:
+    if len(bursts) and bursts[0, 0] == 0 and start_odds[:KEYING_FRAMES].max() < KEYING_ODDS:
         early = penalties[: min(SPILL_FRAMES, bursts[0, 1])]
         np.minimum(early, SPILL_SHARE * config.change_penalty, out=early)
     return penalties
