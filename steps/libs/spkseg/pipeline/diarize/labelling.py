@@ -13,6 +13,7 @@ from spkseg.diarization.linking import link_speakers
 from spkseg.diarization.model import BlockModel, label_segments
 from spkseg.diarization.paper import label_paper
 from spkseg.diarization.resegment import join_repeats, resegment
+from spkseg.diarization.spills import find_spills, join_spills, label_parts
 from spkseg.diarization.system import fit_block
 from spkseg.diarization.transmissions import Labelling, Transmission
 from spkseg.errors import SpksegError
@@ -107,16 +108,23 @@ def _refined(
 ) -> Labelling:
     """Redraw the boundaries within bursts and, if that moved any, label once more."""
     turns = pieces = labelling.transmissions
+    pointed = [turns[index] for index in known.controllers]
+
+    def relabelled(segments: Sequence[Transmission]) -> Labelling:
+        at = [_pointed_at(segments, t.recording, (t.start + t.end) / 2) or 0 for t in pointed]
+        calls, call = join_spills(segments)
+        glr = updated_distances(turns, distances, calls, config.distances)
+        given = known._replace(controllers=call[at].tolist())
+        fitted = fit_block(calls, glr, given, config.cluster.system, config.role_model, model)
+        return label_parts(label_segments(fitted, calls), segments, call)
+
+    if find_spills(turns).any():
+        labelling = relabelled(turns)
     if config.cluster.boundaries.resegment and len(turns) > 1:
         shift, shortest = config.mfcc.frame_shift / 1000, config.segment.change.shortest_turn
         pieces = resegment(labelling, shift, shortest, config.cluster.boundaries)
     if [t[:3] for t in pieces] != [t[:3] for t in turns] and known.fewest <= len(pieces):
-        pointed = [turns[index] for index in known.controllers]
-        indices = [_pointed_at(pieces, t.recording, (t.start + t.end) / 2) or 0 for t in pointed]
-        known = known._replace(controllers=indices)
-        distances = updated_distances(turns, distances, pieces, config.distances)
-        model = fit_block(pieces, distances, known, config.cluster.system, config.role_model, model)
-        labelling = label_segments(model, pieces)
+        labelling = relabelled(pieces)
     return join_repeats(labelling)
 
 
