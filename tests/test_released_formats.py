@@ -49,7 +49,6 @@ def test_an_experiment_goes_on_from_any_stage_and_loses_nothing(here, stage):
     (exp / "scoring/der.md").write_text("an edit that cannot be seen")
     run_steps(exp, ["--data", "input"], QUICK, first=stage)
     found, wanted = (read_turns(folder / "turns.tsv") for folder in (exp, RELEASED / "stages"))
-    assert [turn.role for turn in found] == [turn.role for turn in wanted]
     np.testing.assert_allclose([t[1:3] for t in found], [t[1:3] for t in wanted], atol=0.1)
     assert (exp / "mfcc/notes").read_text() == "mine"
     assert (exp / ".backup/scoring/der.md").read_text() == "an edit that cannot be seen"

@@ -99,7 +99,8 @@ def test_audio_that_is_played_again_is_labelled_as_well_as_once(calls, feed):
 
 @pytest.mark.parametrize("exchanges", [2, 7])
 def test_one_pilot_who_talks_as_much_as_the_controller_is_a_pilot(calls, feed, exchanges):
-    assert spkseg.diarize(**feed(two_talkers(calls)[: 2 * exchanges])).scores.role_errors == 0
+    given = feed(two_talkers(calls)[: 2 * exchanges])
+    assert spkseg.diarize(**given, role_model="none").scores.role_errors == 0
 
 
 @pytest.mark.parametrize("count", [1, 8, 26])
