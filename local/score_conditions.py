@@ -72,7 +72,7 @@ def diarize(recordings: Mapping[str, Feed], role_model: Path | str, alone: bool)
         for name, feed in recordings.items():
             write_wav(audio / f"{name}.wav", feed.samples, RATE)
             rows = zip((feed.spans / RATE).tolist(), feed.labels, strict=True)
-            spans += [Span(name, *times, label) for times, label in rows]
+            spans += [Span(name, start, end, label) for (start, end), label in rows]
         write_rttm(reference, spans)
         if alone:
             return spkseg.diarize(audio, reference=reference, role_model=role_model, pool=False)

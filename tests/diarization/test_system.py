@@ -79,7 +79,7 @@ def test_every_transmission_is_one_turn_with_its_speaker(calls, feed, gaps, back
     assert result.scores.role_errors == 0 and result.scores.der < 0.05
 
 
-@pytest.mark.parametrize(("gaps", "background"), [((0, 0, 0, 2), None), ((0.2, 2), hiss)])
+@pytest.mark.parametrize(("gaps", "background"), [((0, 0, 0, 2), None), ((0.2, 0.2, 2), hiss)])
 def test_talkers_that_no_silence_parts_are_found(calls, feed, gaps, background):
     given = feed(calls, gaps, background)
     assert spkseg.diarize(**given).scores.role_errors <= 3

@@ -38,7 +38,7 @@ def first_pass(cepstra: Sequence[np.ndarray], timing: Timing) -> int:
     correlation = np.fft.irfft(np.abs(spectrum) ** 2)[shortest : len(rise)] / heard
     if correlation.max() < LOOP_CORRELATION:
         return len(cepstra)
-    period = shortest + correlation.argmax()
+    period = shortest + int(correlation.argmax())
     echo = rise[period:] * rise[:-period]
     parts = np.array_split(np.flatnonzero(rise), PARTS)
     sides = np.pad(echo, (0, period)), np.pad(echo, (period, 0))

@@ -69,7 +69,7 @@ def fit_roles(
         found = [cluster_roles(clusterings[0][1], evidence._replace(one_side_odds=np.inf))]
     not_radio = 0.0
     if novelty is not None and not known.controllers:
-        not_radio = MOST_DOUBT * sigmoid(NOT_RADIO_WEIGHT * (novelty - NOT_RADIO_NOVELTY))
+        not_radio = MOST_DOUBT * float(sigmoid(NOT_RADIO_WEIGHT * (novelty - NOT_RADIO_NOVELTY)))
     hmms = [
         _fit_hmm(block, *clustering, roles, given, not_radio * roles.uninformed, config)
         for clustering, roles in zip(clusterings, found, strict=True)

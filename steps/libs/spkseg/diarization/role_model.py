@@ -60,7 +60,7 @@ def rate(
     if earlier:
         places = places_among(earlier[0], segments)
         ratings = np.array(earlier[1])[:, places] * (places >= 0)
-    if model and len(new := np.flatnonzero(places < 0)):
+    if model and (new := np.flatnonzero(places < 0).tolist()):
         x = model.standardised(transmitter_features(cepstra_of([segments[i] for i in new])))
         ratings[:, new] = x @ model.weights + model.bias, np.square(x).mean(axis=1)
     return Ratings(*ratings)

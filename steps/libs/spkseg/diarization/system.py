@@ -12,6 +12,7 @@ from spkseg.diarization.enrolment import Query, Speakers
 from spkseg.diarization.loops import first_pass
 from spkseg.diarization.model import BlockModel
 from spkseg.diarization.role_fitting import fit_roles
+from spkseg.diarization.role_hmm import RoleHmm
 from spkseg.diarization.role_model import RoleModel, rate
 from spkseg.diarization.space import SpeakerSpace, fit_spaces
 from spkseg.diarization.speakers import absorb_outliers, cluster_speakers
@@ -56,12 +57,13 @@ def fit_block(
     rounds = config.space_rounds, config.neighbours
     spaces = list(fit_spaces(vectors, chance, fresh, per_frame, *rounds))
     (space, pair_llr), stats = spaces[-1], voice_stats(segments).whitened()
-    ratings = rate(role_model, segments, earlier and (earlier.segments, earlier.ratings))
+    ratings = rate(role_model, segments, (earlier.segments, earlier.ratings) if earlier else None)
     nearby, length = presence(timing.clock, timing.clock), np.log(timing.durations)
     kinds = gap_kinds(timing.gaps)
     block = Query(vectors, np.arange(n), nearby, kinds, length - length.mean(), ratings.scores)
 
-    hmms, roles, is_one_talker = [], np.zeros(n, bool), False
+    hmms: list[RoleHmm] = []
+    roles, is_one_talker = np.zeros(n, bool), False
     if config.roles:
         clusterings = list(_clusterings(spaces, stats, config))
         spread = mean_cluster_distance(stats, clusterings[-1][1])

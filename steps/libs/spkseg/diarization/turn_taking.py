@@ -56,7 +56,7 @@ def gap_kinds(gaps: np.ndarray) -> np.ndarray:
     return np.where(np.isnan(gaps), UNKNOWN_GAP, np.searchsorted(GAP_EDGES, gaps))
 
 
-def sigmoid(log_odds: np.ndarray) -> np.ndarray:
+def sigmoid(log_odds: np.ndarray | float) -> np.ndarray:
     return (1 + np.tanh(log_odds / 2)) / 2
 
 
