@@ -1,4 +1,8 @@
-"""Moving, adding and removing boundaries within bursts, by pooled speaker models."""
+"""Viterbi resegmentation: moving, adding and removing the boundaries within bursts.
+
+Each speaker is one Gaussian. A burst's own frames count for little in the models that decode it,
+or every piece would vouch for its own label.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -10,26 +14,62 @@ from spkseg.diarization.block import SPEAKER_CEPSTRA, gaps_between, voice_stats
 from spkseg.diarization.transmissions import Labelling, Transmission
 from spkseg.diarization.turn_taking import NO_GAP
 from spkseg.kernels.jit import kernel
+from spkseg.models.gaussian import sum_by
 from spkseg.options import option
 
 STEP_FRAMES = 5
-PRIOR_FRAMES = 200
+# A speaker's mean and covariance are drawn to those of all speakers, as if by so many frames.
+MEAN_PRIOR_FRAMES, COVARIANCE_PRIOR_FRAMES = 20, 200
+OWN_WEIGHT = 0.1
+# The speakers of so many turns before and after a burst may speak in it.
 NEARBY_TURNS = 6
 # Talk with no gap at all is decoded this much at a time, which bounds memory.
 LONGEST_SECONDS = 120
 # No frame counts against a speaker by more than this, or a click would be a turn.
 FRAME_LIMIT = 8.0
-SCRAPS, SCRAP_SHARE = 3, 0.6
-# Where more turns than this follow with no gap, any burst may well hold a change.
-GAPLESS_SHARE = 0.05
+# The penalty of a boundary that change detection found, and of each step that it moves.
+KEEP_PENALTY, MOVE_PENALTY = 20.0, 10.0
 
 
 @dataclass(frozen=True)
 class ResegmentConfig:
     resegment: bool = option(True, "redraw boundaries within bursts by the speakers' models")
-    switch_penalty: float = option(140.0, "log likelihood that a new boundary must gain", low=0)
-    clear_switch_penalty: float = option(300.0, "the same where gaps part most talkers", low=0)
-    scrap_duration: float = option(1.5, "speakers with mostly shorter turns are noises", low=0)
+    switch_penalty: float = option(240.0, "log likelihood that a new boundary must gain", low=0)
+    clear_switch_penalty: float = option(400.0, "the same where gaps part most talkers", low=0)
+
+
+class _SpeakerModels:
+    """Gaussians kept as second moments of (1, cepstra), so that turns can be taken out again."""
+
+    def __init__(self, turns: Sequence[Transmission], speaker: np.ndarray) -> None:
+        stats = voice_stats(turns)
+        frames = max(stats.count.sum(), 1)
+        self.speaker, self.centre = speaker, stats.count @ stats.mean / frames
+        self.prior = stats.merged(speaker).scatter.sum(axis=0) / frames
+        self.prior += 1e-3 * np.eye(stats.dimension)
+        means = np.column_stack([np.ones(len(turns)), stats.mean - self.centre])
+        self.of_turns = stats.count[:, None, None] * means[:, :, None] * means[:, None, :]
+        self.of_turns[:, 1:, 1:] += stats.scatter
+        self.of_speakers = sum_by(speaker, self.of_turns)
+        self.gaussians = [self._gaussian(moments) for moments in self.of_speakers]
+
+    def log_likelihoods(self, cepstra: np.ndarray, state: int, burst: range) -> np.ndarray:
+        mean, whiten, half_log_det = self.gaussians[state]
+        if own := [turn for turn in burst if self.speaker[turn] == state]:
+            left_out = (1 - OWN_WEIGHT) * self.of_turns[own].sum(axis=0)
+            mean, whiten, half_log_det = self._gaussian(self.of_speakers[state] - left_out)
+        white = (cepstra[:, :SPEAKER_CEPSTRA] - mean) @ whiten
+        return -np.einsum("td,td->t", white, white) / 2 - half_log_det
+
+    def _gaussian(self, moments: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+        count = moments[0, 0] + MEAN_PRIOR_FRAMES
+        mean = moments[0, 1:] / count
+        scatter = (
+            moments[1:, 1:] - count * np.outer(mean, mean) + COVARIANCE_PRIOR_FRAMES * self.prior
+        )
+        root = np.linalg.cholesky(scatter / (moments[0, 0] + COVARIANCE_PRIOR_FRAMES))
+        whiten = np.linalg.inv(root).T.astype(np.float32)
+        return (self.centre + mean).astype(np.float32), whiten, float(np.log(np.diag(root)).sum())
 
 
 def _is_joined(turns: Sequence[Transmission]) -> np.ndarray:
@@ -40,40 +80,29 @@ def _is_joined(turns: Sequence[Transmission]) -> np.ndarray:
 def resegment(
     labelling: Labelling, frame_shift: float, shortest: float, config: ResegmentConfig
 ) -> list[Transmission]:
-    """Decode each burst with one Gaussian for each speaker heard around it."""
+    """Decode each burst with the speakers heard around it."""
     turns, speaker = labelling.transmissions, labelling.speaker
-    models = voice_stats(turns).merged(speaker)
-    shared = models.scatter.sum(axis=0) / max(models.count.sum(), 1)
-    shared += 1e-3 * np.eye(models.dimension)
-    weight = (models.count + PRIOR_FRAMES)[:, None, None]
-    roots = np.linalg.cholesky((models.scatter + PRIOR_FRAMES * shared) / weight)
-    half_log_det = np.log(np.diagonal(roots, axis1=1, axis2=2)).sum(axis=1)
-    whiten = np.linalg.inv(roots).transpose(0, 2, 1).astype(np.float32)
-    means, joined = models.mean.astype(np.float32), _is_joined(turns)
-    is_gapless = joined.sum() > GAPLESS_SHARE * (len(turns) + 20)
-    penalty = config.switch_penalty if is_gapless else config.clear_switch_penalty
-
-    # A speaker who mostly has scraps is a sound that change detection cut off many turns.
-    sizes = np.bincount(speaker)
-    is_scrap = np.array([turn.end - turn.start < config.scrap_duration for turn in turns])
-    is_noise = (np.bincount(speaker, is_scrap) > SCRAP_SHARE * sizes) & (sizes >= SCRAPS)
+    models, joined = _SpeakerModels(turns, speaker), _is_joined(turns)
     fewest_steps = max(round(shortest / frame_shift / STEP_FRAMES), 1)
 
     def pieces(burst: range) -> Iterator[Transmission]:
-        whole = _join(turns[burst.start : burst.stop])
-        times = np.concatenate(
-            [turns[i].start + frame_shift * np.arange(len(turns[i].cepstra)) for i in burst]
-        )
-        nearby = speaker[max(burst.start - NEARBY_TURNS, 0) : burst.stop + NEARBY_TURNS]
-        states = np.flatnonzero(np.bincount(nearby, ~is_noise[nearby]))
-        if not len(times) or not len(states):
-            yield from turns[burst.start : burst.stop]
+        parts = turns[burst.start : burst.stop]
+        whole = _join(parts)
+        times = np.concatenate([t.start + frame_shift * np.arange(len(t.cepstra)) for t in parts])
+        if not len(times):
+            yield from parts
             return
-        white = (whole.cepstra[:, :SPEAKER_CEPSTRA] - means[states, None]) @ whiten[states]
-        log_likelihood = -np.einsum("std,std->ts", white, white) / 2 - half_log_det[states]
-        behind = (log_likelihood - log_likelihood.max(axis=1, keepdims=True)).clip(-FRAME_LIMIT)
+        earliest, latest = max(burst.start - NEARBY_TURNS, 0), burst.stop + NEARBY_TURNS
+        states = np.flatnonzero(np.bincount(speaker[earliest:latest])).tolist()
+        is_gapless = joined[earliest : latest - 1].any()
+        penalty = config.switch_penalty if is_gapless else config.clear_switch_penalty
+        scores = np.array([models.log_likelihoods(whole.cepstra, k, burst) for k in states])
+        behind = (scores - scores.max(axis=0)).clip(-FRAME_LIMIT).T
         steps = np.add.reduceat(behind, np.arange(0, len(times), STEP_FRAMES), dtype=float)
-        for run in _runs(_decode(steps, penalty, fewest_steps)):
+        found = np.cumsum([len(turn.cepstra) for turn in parts[:-1]]) / STEP_FRAMES
+        moved = np.abs(np.arange(len(steps)) - found[:, None].round())
+        penalties = (KEEP_PENALTY + MOVE_PENALTY * moved).min(axis=0, initial=penalty)
+        for run in _runs(_decode(np.ascontiguousarray(steps), penalties, fewest_steps)):
             first, stop = STEP_FRAMES * run.start, STEP_FRAMES * run.stop
             yield whole._replace(
                 start=round(float(times[first]), 3) if first else whole.start,
@@ -88,10 +117,10 @@ def resegment(
 
 
 @kernel
-def _decode(log_likelihood: np.ndarray, penalty: float, shortest: int) -> np.ndarray:
+def _decode(log_likelihood: np.ndarray, penalties: np.ndarray, shortest: int) -> np.ndarray:
     """Viterbi over steps by states, where no visit is shorter than `shortest` steps.
 
-    True between two steps where the state changes.
+    A change at step t costs `penalties[t]`. True between two steps where the state changes.
     """
     steps, states = log_likelihood.shape
     total = np.zeros(states)
@@ -106,8 +135,8 @@ def _decode(log_likelihood: np.ndarray, penalty: float, shortest: int) -> np.nda
         winner = 0
         for k in range(states):
             total[k] += log_likelihood[t - 1, k]
-            if t >= 2 * shortest and lead[t - shortest, k] - penalty > best[k]:
-                best[k], entered[k] = lead[t - shortest, k] - penalty, t - shortest
+            if t >= 2 * shortest and lead[t - shortest, k] - penalties[t - shortest] > best[k]:
+                best[k], entered[k] = lead[t - shortest, k] - penalties[t - shortest], t - shortest
             if best[k] + total[k] > best[winner] + total[winner]:
                 winner = k
         last_change[t] = entered[winner]

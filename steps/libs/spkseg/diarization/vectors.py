@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from spkseg.models.gaussian import log_covariances
+
 # The loud frames carry the voice, and the quiet ones the transmitter and the cockpit.
 LOUD_SHARE, QUIET_SHARE = 0.6, 0.25
 # A few seconds of speech cannot estimate a larger covariance.
@@ -34,21 +36,22 @@ class SegmentVectors(NamedTuple):
     noise: np.ndarray
 
 
-def cepstral_whitening(segments: Sequence[np.ndarray]) -> np.ndarray:
-    """The map that turns the mean covariance within these segments into I."""
-    scatter = sum(_scatters(x[None])[0] for x in segments)
-    variances, axes = np.linalg.eigh(scatter / sum(map(len, segments)))
-    return axes / np.sqrt(variances.clip(0) + CEPSTRAL_FLOOR)
+def segment_vectors(
+    segments: Sequence[np.ndarray], whitening: np.ndarray | None = None
+) -> tuple[SegmentVectors, np.ndarray]:
+    """The mean of the loud frames, that of the quiet ones, and the log covariance.
 
-
-def segment_vectors(segments: Sequence[np.ndarray], whitening: np.ndarray) -> SegmentVectors:
-    """The mean of the loud frames, that of the quiet ones, and the log covariance."""
+    Also the `whitening` of the cepstra, by default that of these segments' mean covariance.
+    """
     frames = np.array([len(x) for x in segments])
     means = np.concatenate([_means(x[None]) for x in segments])
     scatters = np.concatenate([_scatters(x[None]) for x in segments])
+    if whitening is None:
+        variances, axes = np.linalg.eigh(scatters.sum(axis=0) / frames.sum())
+        whitening = axes / np.sqrt(variances.clip(0) + CEPSTRAL_FLOOR)
     vectors = np.hstack([means, _log_covariances(scatters, frames, whitening)])
     noise = (TYPICAL_FRAMES / frames + DRIFT_TO_SAMPLING) / (1 + DRIFT_TO_SAMPLING)
-    return SegmentVectors(vectors, noise)
+    return SegmentVectors(vectors, noise), whitening
 
 
 def chance_covariance(
@@ -95,8 +98,5 @@ def _scatters(x: np.ndarray) -> np.ndarray:
 def _log_covariances(
     scatters: np.ndarray, frames: np.ndarray | int, whitening: np.ndarray
 ) -> np.ndarray:
-    """Log-Euclidean coordinates (Arsigny et al., 2007): near I, distances are those of d_COV."""
-    values, axes = np.linalg.eigh(whitening.T @ scatters @ whitening)
-    logs = np.log((values.clip(0) + PRIOR_FRAMES) / (np.reshape(frames, (-1, 1)) + PRIOR_FRAMES))
-    rows, columns = np.tril_indices(len(whitening))
-    return ((axes * logs[:, None]) @ axes.transpose(0, 2, 1))[:, rows, columns]
+    """Near the mean covariance, squared distances between these are proportional to d_COV."""
+    return log_covariances(whitening.T @ scatters @ whitening, frames, PRIOR_FRAMES)

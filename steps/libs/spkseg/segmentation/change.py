@@ -1,54 +1,71 @@
 """Finding where the talker changes within a burst, by the generalised likelihood ratio.
 
-A burst is cut into the pieces whose own Gaussians explain it best, at a price for each cut.
+A burst is cut into the pieces whose own Gaussians explain it best, with a penalty for each cut.
 The gain from one cut is the full GLR distance between its two sides.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 
 from spkseg.kernels.jit import kernel
 from spkseg.options import option
-from spkseg.segmentation.energy import FRAMES_PER_SECOND
+from spkseg.segmentation.bursts import FRAMES_PER_SECOND
 
-STEP_FRAMES = 10
-MOST_STEPS = 250
+# Cuts fall on a grid of this many frames, which widens in long bursts to bound the time.
+STEP_FRAMES, MOST_STEPS = 10, 250
+# More cepstra than these find no more changes in turns of a few seconds.
 CEPSTRA = 8
+# A piece's covariance is drawn to its burst's, as if by so many frames.
 PRIOR_FRAMES = 10
-# Where fewer bursts than this hold a clear change, a weak one is more likely a change of tone.
-GAPLESS_SHARE = 0.05
+# The detector's log odds of a start lower the penalty by this much each, from zero at EVEN_ODDS.
+# Below LEAST_ODDS a plain change of voice is still found, but behind a squelch none is sought.
+ODDS_WEIGHT, EVEN_ODDS, LEAST_ODDS = 100.0, -1.5, -5.0
+# A file that starts in speech, with no start of these odds in its first frames, may start with the
+# end of another call. Early cuts then cost a share of the penalty.
+KEYING_FRAMES, KEYING_ODDS = 6, 2.0
+SPILL_FRAMES, SPILL_SHARE = 160, 0.45
 
 
 @dataclass(frozen=True)
 class ChangeConfig:
     detect_changes: bool = option(True, "cut bursts where the talker changes")
     change_penalty: float = option(220.0, "log likelihood that a cut must gain", low=0)
-    clear_change_penalty: float = option(550.0, "the same where gaps part most talkers", low=0)
+    clear_change_penalty: float = option(350.0, "the same where gaps part most talkers", low=0)
     shortest_turn: float = option(0.7, "no cut leaves less than this many seconds", low=0.3)
 
 
+def start_penalties(
+    start_odds: np.ndarray, squelched: np.ndarray, bursts: np.ndarray, config: ChangeConfig
+) -> np.ndarray:
+    """The penalty of a cut at each frame, given the detector's log odds of a start there."""
+    penalties = config.change_penalty - ODDS_WEIGHT * (start_odds.clip(LEAST_ODDS) - EVEN_ODDS)
+    penalties[squelched] += config.clear_change_penalty - config.change_penalty
+    penalties[squelched & (start_odds < LEAST_ODDS)] = np.inf
+    if len(bursts) and bursts[0, 0] == 0 and start_odds[:KEYING_FRAMES].max() < KEYING_ODDS:
+        early = penalties[: min(SPILL_FRAMES, bursts[0, 1])]
+        np.minimum(early, SPILL_SHARE * config.change_penalty, out=early)
+    return penalties
+
+
 def find_changes(
-    bursts: np.ndarray, cepstra: Iterable[np.ndarray], squelched: bool, config: ChangeConfig
+    bursts: np.ndarray,
+    cepstra_of: Callable[[np.ndarray], Iterable[np.ndarray]],
+    penalties: np.ndarray,
+    config: ChangeConfig,
 ) -> np.ndarray:
     """Rows of first and stop frame, like `bursts`, with a row for each piece."""
     shortest = round(FRAMES_PER_SECOND * config.shortest_turn)
-    likely, clear = [], []
-    for frames in cepstra:
-        cuts, costs = np.zeros(1, np.int64), np.zeros((1, 1))
-        if len(frames) >= 2 * shortest:
-            cuts, costs = span_costs(frames)
-        likely.append(cuts[best_cuts(cuts, costs, config.change_penalty, shortest)])
-        clear.append(cuts[best_cuts(cuts, costs, config.clear_change_penalty, shortest)])
-    is_gapless = not squelched or sum(map(np.any, clear)) > GAPLESS_SHARE * (len(clear) + 20)
-    pieces = [
-        piece
-        for (first, stop), made in zip(bursts, likely if is_gapless else clear, strict=True)
-        for piece in pairwise([first, *(first + made + 1), stop])
-    ]
-    return np.array(pieces, np.int64).reshape(-1, 2)
+    may_cut = [np.isfinite(penalties[a:b][shortest:-shortest]).any() for a, b in bursts]
+    searched, made = bursts[np.flatnonzero(may_cut)], [np.zeros(0, np.int64)]
+    for (first, _), cepstra in zip(searched, cepstra_of(searched), strict=True):
+        cuts, costs = span_costs(cepstra)
+        # A window of cepstra is centred a frame after it starts.
+        frames = first + cuts + 1
+        prices = np.append(penalties[frames[:-1]], 0).astype(float)
+        made.append(frames[best_cuts(cuts, costs, prices, shortest)])
+    return np.sort(np.concatenate([bursts.ravel(), *made, *made])).reshape(-1, 2)
 
 
 def span_costs(cepstra: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -74,14 +91,16 @@ def span_costs(cepstra: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 @kernel
-def best_cuts(cuts: np.ndarray, costs: np.ndarray, penalty: float, shortest: int) -> np.ndarray:
+def best_cuts(
+    cuts: np.ndarray, costs: np.ndarray, penalties: np.ndarray, shortest: int
+) -> np.ndarray:
     """True for each of the inner `cuts` that the cheapest partition makes."""
     total, previous = np.full(len(cuts), np.inf), np.zeros(len(cuts), np.int64)
     total[0] = 0
     for j in range(1, len(cuts)):
         for i in range(j):
-            if cuts[j] - cuts[i] >= shortest and total[i] + costs[j, i] + penalty < total[j]:
-                total[j], previous[j] = total[i] + costs[j, i] + penalty, i
+            if cuts[j] - cuts[i] >= shortest and total[i] + costs[j, i] + penalties[j] < total[j]:
+                total[j], previous[j] = total[i] + costs[j, i] + penalties[j], i
     made, j = np.zeros(len(cuts), np.bool_), previous[-1]
     while j:
         made[j], j = True, previous[j]

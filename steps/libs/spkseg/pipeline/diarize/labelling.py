@@ -7,13 +7,15 @@ from typing import TypeVar
 
 import numpy as np
 
-from spkseg.diarization.distances import distance_matrix, segment_stats
+from spkseg.diarization.config import Knowledge
+from spkseg.diarization.distances import distance_matrix, segment_stats, updated_distances
 from spkseg.diarization.duration_llr import llr_distances
 from spkseg.diarization.linking import link_speakers
-from spkseg.diarization.model import label_segments
+from spkseg.diarization.model import BlockModel, label_segments
 from spkseg.diarization.paper import label_paper
 from spkseg.diarization.resegment import join_repeats, resegment
-from spkseg.diarization.system import Knowledge, fit_block
+from spkseg.diarization.spills import find_spills, join_spills, label_parts
+from spkseg.diarization.system import fit_block
 from spkseg.diarization.transmissions import Labelling, Transmission
 from spkseg.errors import SpksegError
 from spkseg.io.kaldi.datadir import DataDir
@@ -80,9 +82,10 @@ def label_pool(
             labelling = label_paper(block, _rescaled(block, distances, config), *each_block)
         else:
             known = Knowledge(*each_block, sorted(matches.values()))
-            labelling = label_segments(fit_block(block, distances, known, system), block)
+            model = fit_block(block, distances, known, system, config.role_model)
+            labelling = label_segments(model, block)
             if data.segments is None:
-                labelling = _refined(labelling, known, config)
+                labelling = _refined(labelling, model, distances, known, config)
         labellings.append(labelling)
     if unmatched:
         recording, seconds = min(unmatched)
@@ -105,19 +108,32 @@ def label_pool(
     return labelled
 
 
-def _refined(labelling: Labelling, known: Knowledge, config: DiarizeConfig) -> Labelling:
+def _refined(
+    labelling: Labelling,
+    model: BlockModel,
+    distances: np.ndarray,
+    known: Knowledge,
+    config: DiarizeConfig,
+) -> Labelling:
     """Redraw the boundaries within bursts and, if that moved any, label once more."""
     turns = pieces = labelling.transmissions
+    pointed = [turns[index] for index in known.controllers]
+
+    def relabelled(segments: Sequence[Transmission]) -> Labelling:
+        at = [_pointed_at(segments, t.recording, (t.start + t.end) / 2) or 0 for t in pointed]
+        calls, call = join_spills(segments)
+        glr = updated_distances(turns, distances, calls, config.distances)
+        given = known._replace(controllers=call[at].tolist())
+        fitted = fit_block(calls, glr, given, config.cluster.system, config.role_model, model)
+        return label_parts(label_segments(fitted, calls), segments, call)
+
+    if find_spills(turns).any():
+        labelling = relabelled(turns)
     if config.cluster.boundaries.resegment and len(turns) > 1:
         shift, shortest = config.mfcc.frame_shift / 1000, config.segment.change.shortest_turn
         pieces = resegment(labelling, shift, shortest, config.cluster.boundaries)
     if [t[:3] for t in pieces] != [t[:3] for t in turns] and known.fewest <= len(pieces):
-        pointed = [turns[index] for index in known.controllers]
-        indices = [_pointed_at(pieces, t.recording, (t.start + t.end) / 2) or 0 for t in pointed]
-        known = known._replace(controllers=indices)
-        distances = block_distances(pieces, config)
-        model = fit_block(pieces, distances, known, config.cluster.system)
-        labelling = label_segments(model, pieces)
+        labelling = relabelled(pieces)
     return join_repeats(labelling)
 
 
