@@ -21,8 +21,8 @@ from spkseg.segmentation.network import Network
 SURE_START = 1.5
 # A start lies within this many frames of the peak of its log odds.
 START_TOLERANCE = 10
-# The least mean of a transmission's log odds, where negative ones count as zero.
-SURE_SPEECH = 1.6
+# A transmission's mean log odds reach this, with the help of a share of those of its start.
+SURE_SPEECH, START_SHARE = 1.6, 0.3
 # Speech that stays so far under the loudest for so many frames is crosstalk from another channel.
 CROSSTALK_DB, CROSSTALK_FRAMES = -62, 80
 # A squelch takes the level this far under that of a talker's pauses, within so many frames.
@@ -70,7 +70,7 @@ def find_transmissions(evidence: Evidence, config: BurstConfig) -> tuple[np.ndar
         pieces += [
             (a, b - 1)
             for a, b in pairwise([first, *cuts, stop + 1])
-            if b - a > shortest and active[a : b - 1].clip(0).mean() > SURE_SPEECH
+            if b - a > shortest and _speech_odds(evidence, a, b - 1) > SURE_SPEECH
         ]
     squelched = np.zeros(len(active), bool)
     for first, stop in pieces:
@@ -80,6 +80,12 @@ def find_transmissions(evidence: Evidence, config: BurstConfig) -> tuple[np.ndar
 
 def _centre(log_odds: np.ndarray) -> int:
     return round(np.average(np.arange(len(log_odds)), weights=log_odds))
+
+
+def _speech_odds(evidence: Evidence, first: int, stop: int) -> float:
+    """Negative log odds count as zero, so that pauses do not weigh against a talker."""
+    start = evidence.start[first : first + START_TOLERANCE].max(initial=0)
+    return float(evidence.active[first:stop].clip(0).mean() + START_SHARE * start)
 
 
 def _is_squelched(evidence: Evidence, first: int, stop: int) -> bool:
