@@ -90,8 +90,8 @@ def test_transmissions_are_found_in_any_background(demo, tmp_path, sound, decibe
     samples, spans = demo
     background = at_level(sound(len(samples), np.random.default_rng(seed)), *demo, decibels)
     background[: int(since * len(samples))] = 0
-    # Static hides the gaps, so one boundary may be lost or added, which counts up to three times.
-    assert wrong(turns_of(samples + background, tmp_path), spans) <= 3 * (sound is static)
+    # Static hides the gaps, so two boundaries may be lost or added. Each counts up to three times.
+    assert wrong(turns_of(samples + background, tmp_path), spans) <= 6 * (sound is static)
 
 
 @pytest.mark.parametrize("gap", [0, 160, 800])

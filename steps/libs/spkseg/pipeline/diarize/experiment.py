@@ -35,6 +35,13 @@ from spkseg.pipeline.runs.folder import FOREIGN, TURNS, require_same_audio
 
 TASK = {"task": "diarize"}
 LISTED = "recordings or segments"
+# Defaults in 0.1 and today. A stage that 0.1 made with its defaults serves a run with today's.
+CHANGED_DEFAULTS = {
+    "detector": ("energy", "auto"),
+    "clear_change_penalty": (550, 350),
+    "switch_penalty": (140, 240),
+    "clear_switch_penalty": (300, 400),
+}
 
 
 @dataclass(frozen=True)
@@ -118,7 +125,12 @@ class Experiment:
             )
         for stage in stages:
             remedy = f"give the same options again, or {stage.remedy}"
-            require_stamp(self.folder(stage), self.stamp(stage, data), remedy)
+            folder, expected = self.folder(stage), self.stamp(stage, data)
+            if (made_from := read_stamp(folder)) and stamp_version(folder) == 1:
+                for name, (then, now) in CHANGED_DEFAULTS.items():
+                    if (made_from.get(name), expected.get(name)) == (then, now):
+                        del expected[name]
+            require_stamp(folder, expected, remedy)
         if MFCC in stages and is_edited(copy := self.folder(MFCC) / "segments"):
             raise SpksegError(
                 f"{copy} was edited, but no stage reads it; move it to {SEGMENT.folder}/segments "
