@@ -29,7 +29,7 @@ LOOP_DISTANCE = 4.5
 # Log odds of one side at that limit, and for each unit of distance under it.
 ONE_TALKER_ODDS, ONE_TALKER_WEIGHT = 5.0, 5.0
 # Radio lies under this novelty and clean speech above; the log odds change by this for each unit.
-NOT_RADIO_NOVELTY, NOT_RADIO_WEIGHT = 1.65, 10.0
+NOT_RADIO_NOVELTY, NOT_RADIO_WEIGHT = 1.5, 10.0
 # Leaves a trace of the roles, so that speakers are still told apart.
 MOST_DOUBT = 0.98
 
