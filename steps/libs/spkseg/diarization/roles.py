@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spkseg.diarization.icm import find_modes
-from spkseg.diarization.turn_taking import Transitions, expected_shares
+from spkseg.diarization.turn_taking import QUICK_REPLY, UNKNOWN_GAP, Transitions, expected_shares
 
 # Rows: the mean score of pilots and of controllers, the deviation of a speaker's own mean, and a
 # prior weight. The first three span what was measured at airports that the model had not heard;
@@ -31,9 +31,10 @@ RECEIVERS = np.array(
 NO_ROLE_MODEL = np.array([[0.0, 0.0, 1.0, 1.0]])
 # Of a score about its speaker's mean; and the degrees of freedom of a cluster's, for outliers.
 SCORE_DEVIATION, DEGREES = 0.35, 6
-# Rows: the regularity of turn-taking and a prior weight, for exchanges that the controller leads,
-# for those that pilots lead, and for broken-up traffic. Impure clusters hide some alternation.
-TWO_SIDED = np.array([[0.85, 0.78], [-0.85, 0.04], [0.35, 0.02]])
+# Rows: the regularity of turn-taking, whether a reply may follow any gap, and a prior weight. They
+# are for exchanges that the controller leads, for those that pilots lead, for broken-up traffic,
+# and for slow replies, as behind a squelch that closes late. Impure clusters hide some alternation.
+TWO_SIDED = np.array([[0.85, 0, 0.78], [-0.85, 0, 0.04], [0.35, 0, 0.02], [0.85, 1, 0.3]])
 # The prior of hearing only controllers, and of hearing only pilots. Where scores say nothing, badly
 # clustered exchanges look one-sided too, so there it takes more evidence.
 ONE_SIDED, UNSCORED_ONE_SIDED = 0.08, 0.005
@@ -105,8 +106,10 @@ def cluster_roles(cluster: np.ndarray, evidence: Evidence) -> ClusterRoles:
     weights = [unary.sum(axis=2) / temperature + sides]
     modes = [np.broadcast_to([[False], [True]], unary.shape)]
     regularities: list[float | None] = [None, None]
-    for regularity, prior in TWO_SIDED * [evidence.turn_taking, 1]:
-        found, energy = _two_sided_modes(cluster, unary + by_size, evidence.gap_kinds, regularity)
+    unhurried = np.where(evidence.gap_kinds == UNKNOWN_GAP, UNKNOWN_GAP, QUICK_REPLY)
+    for regularity, is_slow, prior in TWO_SIDED * [evidence.turn_taking, 1, 1]:
+        kinds = unhurried if is_slow else evidence.gap_kinds
+        found, energy = _two_sided_modes(cluster, unary + by_size, kinds, regularity)
         weights.append(energy / temperature + np.log(prior) - evidence.one_side_odds)
         modes.append(found)
         regularities += [regularity] * found.shape[1]

@@ -15,7 +15,7 @@ from spkseg.kernels.jit import kernel
 NO_GAP = 0.005
 # A read-back starts within a second; after 2.5 s a new exchange is likelier.
 GAP_EDGES = NO_GAP, 1.0, 2.5
-UNKNOWN_GAP = 4
+QUICK_REPLY, UNKNOWN_GAP = 1, 4
 # Rows: no gap, a quick reply, a slow one, a pause, and a gap that is not known.
 # Columns: the shares of pilot-pilot, pilot-controller, controller-pilot, controller-controller.
 EXPECTED = np.array(
