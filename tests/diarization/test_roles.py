@@ -88,3 +88,11 @@ def test_a_small_cluster_that_answers_pilots_is_a_controller():
     assert (cluster_roles(cluster, timed).is_controller == (cluster < 2)).all()
     by_size = cluster_roles(cluster, timed._replace(turn_taking=False))
     assert (by_size.is_controller == (cluster == 0)).all()
+
+
+@seeds
+def test_exchanges_are_found_where_every_reply_is_slow(seed):
+    random = np.random.default_rng(seed)
+    cluster = exchanges(random, 9)[0]
+    evidence = scored(random, cluster, 0.1, np.full(len(cluster) - 1, PAUSE))
+    assert (cluster_roles(cluster, evidence).is_controller == (cluster == 0)).all()

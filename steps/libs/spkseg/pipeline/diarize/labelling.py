@@ -124,6 +124,8 @@ def _refined(
         calls, call = join_spills(segments)
         glr = updated_distances(turns, distances, calls, config.distances)
         given = known._replace(controllers=call[at].tolist())
+        if len(calls) < len(segments) and known.most != 1:  # a spill is found by a change of voice
+            given = given._replace(fewest=max(known.fewest, 2))
         fitted = fit_block(calls, glr, given, config.cluster.system, config.role_model, model)
         return label_parts(label_segments(fitted, calls), segments, call)
 
