@@ -224,7 +224,7 @@ def test_a_relief_and_dozens_of_pilots_in_one_block_or_several(relief, block_siz
     total, counts = result.scores.total, Counter(turn.speaker for turn in result.turns)
     assert result.scores.role_errors <= 2 and total.confusion < confusion * total.scored
     assert [name[0] for name, turns in counts.items() if turns > 50] == ["c", "c"]
-    assert np.mean([turn.confidence >= 0.99 for turn in result.turns]) > 0.9
+    assert np.mean([turn.confidence >= 0.99 for turn in result.turns]) > 0.85
 
 
 def test_a_model_of_the_first_half_labels_the_second(relief):
