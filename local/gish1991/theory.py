@@ -48,7 +48,7 @@ def independence(sessions: Sequence[Session], pairs: Mapping[str, Pairs]) -> pd.
     rows = []
     for source, frames, groups in _sources(sessions, SPEECH_FRAMES):
         each = [_spearman(_distances(x, "cov"), _distances(x, "mean")) for x in groups]
-        rows.append((source, f"{frames} frames", np.mean(each)))
+        rows.append((source, f"{frames} frames", float(np.mean(each))))
     for cell in GROWING:
         chosen = pairs["cov"].in_cell(cell) & pairs["cov"].is_same
         correlation = _spearman(pairs["cov"].distance[chosen], pairs["mean"].distance[chosen])

@@ -182,15 +182,13 @@ def test_pointing_at_a_voice_makes_all_its_turns_a_controllers():
         spkseg.diarize(DEMO / "demo.opus", controller_at=9999)
 
 
-def test_pooled_files_of_one_transmission_keep_their_labels(calls, feed, caplog):
+def test_pooled_files_of_one_transmission_keep_their_labels(calls, feed):
     for number, call in enumerate(calls):
         given = feed([call], name=f"clip{number:02d}")
     result = spkseg.diarize(**given, pool=True)
     pairs = {(turn.speaker, call[0]) for turn, call in zip(result.turns, calls, strict=True)}
     assert result.scores.role_errors == 0 and len(pairs) == len(speakers(result)) == 7
-    assert "--pool" not in caplog.text
-    spkseg.diarize(given["audio"])
-    assert "--pool" in caplog.text
+    assert spkseg.diarize(**given).scores.role_errors == 0
 
 
 def test_a_dialog_has_speakers_and_no_roles(calls, feed):

@@ -17,8 +17,9 @@ from spkseg.io.kaldi.datadir import read_data_dir
 from spkseg.io.labels.rttm import read_rttm, read_uem
 from spkseg.io.labels.turn_table import read_turns
 from spkseg.io.store.conf import read_conf
+from spkseg.options import settings_from
 from spkseg.pipeline.diarize.inputs import gather_input
-from spkseg.pipeline.diarize.settings import InputConfig
+from spkseg.pipeline.diarize.settings import build_config
 from support import forked, results, run, run_steps, tool
 
 RATE = 8000
@@ -179,8 +180,8 @@ def test_names_stay_names(tower, tmp_path, monkeypatch):
     (tmp_path / "audio" / os.fsdecode(b"bad\xe9.wav")).touch()
     inputs = ["--audio", "audio", "--audio", "touch ran |"]
     exp = tmp_path / "é $x 'JOB' [1]"
-    run_steps(exp, inputs)
-    forked("spkseg", "diarize", *inputs[1::2], "--out", "whole", status=1)
+    run_steps(exp, inputs, "--pool=false")
+    forked("spkseg", "diarize", *inputs[1::2], "--pool=false", "--out", "whole", status=1)
     assert results(exp) == results(tmp_path / "whole")
     ids = {*NAMES.values(), "touch_ran_|"}
     assert {turn.recording for turn in read_turns(exp / "turns.tsv")} == ids
@@ -308,7 +309,7 @@ def test_a_bad_option_is_refused_before_any_output(tower, tmp_path, options, mes
 
 def gathered(path, segments=None, **options):
     audio, data = ([], path) if (path / "wav.scp").exists() else ([path], None)
-    return gather_input(audio, data, segments, InputConfig(**options), None)
+    return gather_input(audio, data, segments, build_config(settings_from(options, "test")), None)
 
 
 def channels_in(data):

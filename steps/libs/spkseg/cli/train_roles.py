@@ -14,7 +14,7 @@ def add_arguments(parser: Parser) -> None:
     parser.describe("AUDIO... --out FILE", "archive/ --out roles.json")
     parser.add_argument("audio", nargs="+", type=Path, metavar="AUDIO", help="files and folders")
     parser.add_argument("--out", type=Path, required=True, metavar="FILE", help="the role model")
-    parser.add_switch("--pool", "the files are one frequency, and share speakers").default = None
+    parser.add_switch("--pool", "label all files together; by default, short ones").default = None
     parser.add_argument("--origin", default="", metavar="TEXT", help="where the audio is from")
 
 

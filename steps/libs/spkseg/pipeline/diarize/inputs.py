@@ -75,7 +75,9 @@ def gather_input(
     sides = given.tables.get("reco2file_and_channel", {})
     is_ours = tables.get("reco2pool") is not given.tables.get("reco2pool")
     data = _by_signal(DataDir(recordings, spans, tables=tables), headers, sides, is_ours)
-    return _without_twins(data, headers) if "reco2pool" in tables else data
+    if "reco2pool" not in tables or (spans is not None and is_ours and config.pool == "auto"):
+        return data  # pooling that nobody asked for must not cost a given segment its label
+    return _without_twins(data, headers)
 
 
 def _may_pool(config: DiarizeConfig, tables: Mapping[str, object]) -> bool:

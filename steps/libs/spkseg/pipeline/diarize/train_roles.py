@@ -82,7 +82,7 @@ def gather_examples(
     No role model labels them, so nothing of another model's recordings gets in.
     """
     config = build_config(settings_from({"role_model": "none", "pool": pool}, "train_roles()"))
-    data = gather_input(audio, None, None, config.input, None)
+    data = gather_input(audio, None, None, config, None)
     result, sure = diarize_data(data, config), defaultdict(list)
     for turn in result.turns:
         if turn.confidence >= SURE and turn.end - turn.start >= SHORTEST_SECONDS:

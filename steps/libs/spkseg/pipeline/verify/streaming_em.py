@@ -63,8 +63,8 @@ def fit_gmm(
 def accumulate(share: Share, path: str, chunks: int) -> None:
     folder = Path(path)
     gmm = Gmm.unpack(np.load(folder / "gmm.npy"))
-    chunks = map(partial(_chunk, folder, gmm.dimension), share.of(range(chunks)))
-    total = reduce(add, parallel_map(gmm.statistics, chunks))
+    frames = map(partial(_chunk, folder, gmm.dimension), share.of(range(chunks)))
+    total = reduce(add, parallel_map(gmm.statistics, frames))
     np.savez(share.out / "statistics.npz", sums=total.sums, total=total.log_likelihood)
 
 
