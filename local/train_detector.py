@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Train the transmission detector on squelched recordings, with no labels.
 
-To replace the shipped one, give steps/libs/spkseg/io/store/detector.npz as OUT.
+To use it, copy OUT over steps/libs/spkseg/io/store/detector.npz.
 """
 
 from dataclasses import dataclass
@@ -16,6 +16,7 @@ from spkseg.errors import SpksegError
 from spkseg.io.audio.reading import stream_audio
 from spkseg.io.audio.source import AudioSource
 from spkseg.io.store.detector import write_detector
+from spkseg.io.store.owned import owned_file, require_replaceable
 from spkseg.options import option
 from spkseg.progress import progress
 from spkseg.segmentation.cues import RATE
@@ -50,12 +51,15 @@ def main() -> None:
     config = config_from(args, TrainingConfig())
     if args.out.suffix != ".npz":
         raise SpksegError(f"{args.out}: the last argument names the .npz file to write")
+    require_replaceable([args.out])
     feeds = [read_feed(path) for path in progress(args.audio, "reading", len(args.audio))]
     tunes = [read(path) for path in sorted(args.music.iterdir())] if args.music else []
     rng = np.random.default_rng(config.seed)
     scenes = (draw_scene(Material(feeds, tunes), rng) for _ in range(config.scenes))
     cues, truth = examples(progress(scenes, "scenes", config.scenes), config.scenes)
-    write_detector(args.out, fit(cues, truth, config.width, config.updates, rng)._asdict())
+    network = fit(cues, truth, config.width, config.updates, rng)
+    with owned_file(args.out) as path:
+        write_detector(path, network._asdict())
 
 
 if __name__ == "__main__":

@@ -53,15 +53,15 @@ def simulate(
     return Session(name, calls, readers, receive(spoken, traffic.squelch, rng))
 
 
-def write_audio(path: Path, blocks: Iterable[np.ndarray]) -> None:
-    """A .wav or .opus file, written block by block."""
+def write_audio(path: Path, chunks: Iterable[np.ndarray]) -> None:
+    """A .wav or .opus file, written chunk by chunk."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("wb") as file, av.open(file, "w", options={"fflags": "bitexact"}) as container:
         codec = "libopus" if path.suffix == ".opus" else "pcm_s16le"
         stream: Any = container.add_stream(codec, RATE, layout="mono", bit_rate=OPUS_BIT_RATE)
         position = 0
-        for block in blocks:
-            samples = np.rint(block).clip(-32768, 32767).astype(np.int16)
+        for chunk in chunks:
+            samples = np.rint(chunk).clip(-32768, 32767).astype(np.int16)
             frame = av.AudioFrame.from_ndarray(samples[None], "s16", "mono")
             frame.sample_rate, frame.pts = RATE, position
             container.mux(stream.encode(frame))

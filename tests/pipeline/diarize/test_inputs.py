@@ -401,7 +401,7 @@ def test_a_pool_is_in_natural_order_and_holds_no_copies(tower, tmp_path, caplog)
     assert "as copies: a (of tx_4), b (of tx_5), tx_2_copy (of tx_2) and 1 more" in caplog.text
     run_steps(tmp_path / "exp", ["--audio", tmp_path / "bare"], "--pool=true", "--report=false")
     assert labels(read_turns(tmp_path / "exp/turns.tsv")) == wanted
-    assert len(gathered(tmp_path / "bare").recordings) == len(tower.turns) + 4
+    assert len(gathered(tmp_path / "bare", pool=False).recordings) == len(tower.turns) + 4
 
 
 def test_copies_that_differ_only_in_gain_or_tags_are_left_out_of_a_pool(tower, tmp_path):

@@ -14,8 +14,8 @@ class SystemConfig:
     neighbours: int = option(
         2, "nearest segments that are taken to share a speaker", low=1, high=50
     )
-    cluster_threshold: float = option(3.0, "mean log likelihood ratio that joins two clusters")
-    speaker_threshold: float = option(0.0, "the same for final speakers; higher finds more")
+    cluster_threshold: float = option(3.0, "mean PLDA score that joins two clusters", "LLR")
+    speaker_threshold: float = option(0.0, "the same for final speakers; higher finds more", "LLR")
     merge_threshold: float = option(1.45, "normalised GLR below which clusters merge", low=0)
     vote: bool = option(True, "average the roles from several clusterings")
     turn_taking: bool = option(True, "use the gaps between turns as evidence of roles")

@@ -34,8 +34,8 @@ KEEP_PENALTY, MOVE_PENALTY = 20.0, 10.0
 @dataclass(frozen=True)
 class ResegmentConfig:
     resegment: bool = option(True, "redraw boundaries within bursts by the speakers' models")
-    switch_penalty: float = option(240.0, "log likelihood that a new boundary must gain", low=0)
-    clear_switch_penalty: float = option(400.0, "the same where gaps part most talkers", low=0)
+    switch_penalty: float = option(240.0, "log likelihood that a boundary must gain", "GAIN", low=0)
+    clear_switch_penalty: float = option(400.0, "the same behind a squelch", "GAIN", low=0)
 
 
 class _SpeakerModels:

@@ -21,7 +21,7 @@ def filterbank_energies(
     padded = -(-frames // LANES) * LANES
     out = np.empty((len(filters) + 1, padded), np.float32)
     tables = _fft_tables(filters.shape[1])
-    # The kernel reads whole blocks of frames and of samples.
+    # The kernel reads whole chunks of frames and of samples.
     samples = np.concatenate([samples, np.zeros(LANES * (shift + 1), np.float32)])
     _analyse(samples, frames, shift, window, filters, float(preemphasis), remove_dc, *tables, out)
     return out[:-1, :frames], out[-1, :frames]
@@ -50,7 +50,7 @@ def _analyse(
     out: np.ndarray,
 ) -> None:
     length, (bands, bins) = len(window), filters.shape
-    blocks = out.shape[1] // LANES
+    chunks = out.shape[1] // LANES
     x = zero_rows(length + LANES, LANES, np.float32)
     z = zero_rows(2 * bins, LANES, np.float32)
     power = zero_rows(bins, LANES, np.float32)
@@ -61,9 +61,9 @@ def _analyse(
             if filters[band, k]:
                 first_bin[band], last_bin[band] = min(first_bin[band], k), k
 
-    for block in range(blocks):
+    for chunk in range(chunks):
         for n in range(0, length, LANES):
-            transpose_into(x, n, samples, block * LANES * shift + n, shift)
+            transpose_into(x, n, samples, chunk * LANES * shift + n, shift)
         total = zero = load(x, 0) * 0
         for n in range(length):
             total = total + load(x, n)
@@ -78,7 +78,7 @@ def _analyse(
                 energy = energy + current * current
                 value, previous = (current - previous * preemphasis) * window[n], current
             store(z, 2 * reversed_bits[n >> 1] + (n & 1), value)
-        store(out, bands * blocks + block, energy)
+        store(out, bands * chunks + chunk, energy)
         _butterflies(z, bins, cos, sin)
 
         for k in range(bins):
@@ -93,7 +93,7 @@ def _analyse(
             total = zero
             for k in range(first_bin[band], last_bin[band] + 1):
                 total = total + load(power, k) * filters[band, k]
-            store(out, band * blocks + block, total)
+            store(out, band * chunks + chunk, total)
 
 
 @kernel

@@ -47,7 +47,7 @@ def _samples_of(
         try:
             for samples in cut_spans(stream_audio(sources[recording], RATE), spans):
                 remaining -= 1
-                yield samples.copy()  # a view would keep its whole block alive
+                yield samples.copy()  # a view would keep its whole chunk alive
         except AudioError as error:
             log.warning("%s; the report cannot play it", error)
             yield from [np.zeros(0, np.float32)] * remaining

@@ -31,9 +31,9 @@ SPILL_FRAMES, SPILL_SHARE = 160, 0.45
 @dataclass(frozen=True)
 class ChangeConfig:
     detect_changes: bool = option(True, "cut bursts where the talker changes")
-    change_penalty: float = option(220.0, "log likelihood that a cut must gain", low=0)
-    clear_change_penalty: float = option(350.0, "the same where gaps part most talkers", low=0)
-    shortest_turn: float = option(0.7, "no cut leaves less than this many seconds", low=0.3)
+    change_penalty: float = option(220.0, "log likelihood that a cut must gain", "GAIN", low=0)
+    clear_change_penalty: float = option(350.0, "the same behind a squelch", "GAIN", low=0)
+    shortest_turn: float = option(0.7, "no cut leaves a shorter turn", "SECONDS", low=0.3)
 
 
 def start_penalties(

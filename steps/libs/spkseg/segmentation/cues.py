@@ -31,8 +31,8 @@ PERSISTENCES = len(LAGS) * (len(HARMONIC_BINS) - 1)
 DIMENSION = len(TRACKERS) * LEVELS + SUBFRAMES + 1 + PERSISTENCES
 
 
-def stream_cues(blocks: Iterable[np.ndarray]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Blocks of steps by DIMENSION, and each step's level in dB relative to the recent loudest.
+def stream_cues(chunks: Iterable[np.ndarray]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Chunks of steps by DIMENSION, and each step's level in dB relative to the recent loudest.
 
     The samples are at RATE, on the 16-bit scale.
     """
@@ -43,8 +43,8 @@ def stream_cues(blocks: Iterable[np.ndarray]) -> Iterator[tuple[np.ndarray, np.n
     rest = np.zeros(margin, np.float32)
     past = np.zeros((BINS, max(LAGS)), np.float32)
     tracked, loudest = np.full((len(TRACKERS), LEVELS), np.nan, np.float32), LEAST_LOUDEST
-    for block in blocks:
-        samples = np.concatenate([rest, block], dtype=np.float32)
+    for chunk in chunks:
+        samples = np.concatenate([rest, chunk], dtype=np.float32)
         steps = max((len(samples) - 2 * margin) // STEP, 0)
         rest = samples[steps * STEP :]
         if not steps:

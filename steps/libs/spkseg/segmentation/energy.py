@@ -46,15 +46,15 @@ class EnergyConfig:
     speech_range: float = option(30.0, "the same, no squelch: range under the peaks", "DB", low=1)
 
 
-def frame_levels(blocks: Iterable[np.ndarray], rate: int) -> np.ndarray:
+def frame_levels(chunks: Iterable[np.ndarray], rate: int) -> np.ndarray:
     """The level of every 10 ms in dB, without DC and hum."""
     size = rate // FRAMES_PER_SECOND
     slow = np.linalg.qr(np.vander(np.linspace(-1, 1, size), HUM_DEGREE + 1))[0].astype(np.float32)
     powers, rest = [np.zeros(0, np.float32)], np.zeros(0, np.float32)
-    for block in blocks:
-        block = np.concatenate([rest, block])
-        whole = len(block) - len(block) % size
-        frames, rest = block[:whole].reshape(-1, size), block[whole:].copy()
+    for chunk in chunks:
+        chunk = np.concatenate([rest, chunk])
+        whole = len(chunk) - len(chunk) % size
+        frames, rest = chunk[:whole].reshape(-1, size), chunk[whole:].copy()
         frames -= frames @ slow @ slow.T
         powers.append(np.einsum("ij,ij->i", frames, frames) / size)
     return 10 * np.log10(np.concatenate(powers) + 10 ** (SILENCE_DB / 10))

@@ -18,7 +18,7 @@ from spkseg.segmentation.bursts import runs_of
 
 FRAME_SECONDS = 0.01
 DECIBELS = 10 / np.log(10)
-BLOCK_FRAMES = 1 << 15
+CHUNK_FRAMES = 1 << 15
 TRAINING_FRAMES = 100_000
 UNSURE = -1
 # Energy labels need this range between pauses and peaks, and ignore what lies further down.
@@ -133,10 +133,10 @@ def _above_floor(level: np.ndarray, noise: float, margin: float) -> np.ndarray:
 def _observations(
     cepstra: np.ndarray, config: SpeechHmmConfig
 ) -> Iterator[tuple[slice, np.ndarray]]:
-    """Blocks of cepstra and deltas. The level is relative to the peaks, so gain has no effect."""
+    """Chunks of cepstra and deltas. The level is relative to the peaks, so gain has no effect."""
     peak = np.percentile(cepstra[:, 0], 99) if len(cepstra) else 0
-    for first in range(0, len(cepstra), BLOCK_FRAMES):
-        rows = slice(first, first + BLOCK_FRAMES)
-        block = cepstra[rows].astype(np.float32)
-        block[:, 0] = np.maximum(block[:, 0] - peak, -MOST_RANGE_DB / DECIBELS)
-        yield rows, add_deltas(block if config.use_level else block[:, 1:])
+    for first in range(0, len(cepstra), CHUNK_FRAMES):
+        rows = slice(first, first + CHUNK_FRAMES)
+        chunk = cepstra[rows].astype(np.float32)
+        chunk[:, 0] = np.maximum(chunk[:, 0] - peak, -MOST_RANGE_DB / DECIBELS)
+        yield rows, add_deltas(chunk if config.use_level else chunk[:, 1:])

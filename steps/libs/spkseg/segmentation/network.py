@@ -37,11 +37,11 @@ class Network(NamedTuple):
         *_, hidden = self.layers(cues)
         return affine(hidden, self.exit)
 
-    def stream(self, blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
-        """`log_odds` of a sequence that comes in blocks, REACH steps behind them."""
+    def stream(self, chunks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+        """`log_odds` of a sequence that comes in chunks, REACH steps behind them."""
         held, done = np.zeros((0, len(self.entry) - 1), np.float32), 0
-        for block in blocks:
-            held = np.concatenate([held, block])
+        for chunk in chunks:
+            held = np.concatenate([held, chunk])
             if (ready := len(held) - REACH) > done:
                 yield self.log_odds(held)[done:ready]
                 held, done = held[max(ready - REACH, 0) :], min(ready, REACH)

@@ -37,13 +37,13 @@ class Evidence(NamedTuple):
     level: np.ndarray
 
 
-def weigh_frames(network: Network, blocks: Iterable[np.ndarray]) -> Evidence:
+def weigh_frames(network: Network, chunks: Iterable[np.ndarray]) -> Evidence:
     levels = [np.zeros(0, np.float32)]
 
     def cues() -> Iterator[np.ndarray]:
-        for block, level in stream_cues(blocks):
+        for chunk, level in stream_cues(chunks):
             levels.append(level)
-            yield block
+            yield chunk
 
     log_odds = np.concatenate(list(network.stream(cues())))
     start, level = log_odds[:, 2].repeat(2), np.concatenate(levels).repeat(2)

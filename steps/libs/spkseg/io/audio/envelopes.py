@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from spkseg.io.audio.source import MIX, Block
+from spkseg.io.audio.source import MIX, Chunk
 
 FRAMES_PER_SECOND = 200
 LONGEST_DELAY = 2 * FRAMES_PER_SECOND
@@ -30,14 +30,14 @@ class Envelopes:
         self.parts: list[np.ndarray] = []
         self.seconds = 0.0
 
-    def add(self, block: Block) -> None:
-        channels, length = block.samples.shape
-        first, step = self.seconds, block.rate // FRAMES_PER_SECOND
-        self.seconds += length / block.rate
+    def add(self, chunk: Chunk) -> None:
+        channels, length = chunk.samples.shape
+        first, step = self.seconds, chunk.rate // FRAMES_PER_SECOND
+        self.seconds += length / chunk.rate
         frames = np.arange(*np.ceil(np.array([first, self.seconds]) * FRAMES_PER_SECOND))
         if length >= step:
-            levels = block.samples[:, : length // step * step].reshape(channels, -1, step).std(2)
-            places = (frames / FRAMES_PER_SECOND - first) * block.rate / step
+            levels = chunk.samples[:, : length // step * step].reshape(channels, -1, step).std(2)
+            places = (frames / FRAMES_PER_SECOND - first) * chunk.rate / step
             self.parts.append(levels[:, np.rint(places).astype(int).clip(0, levels.shape[1] - 1)])
 
     def of_channels(self) -> list[np.ndarray]:

@@ -13,9 +13,9 @@ from spkseg.io.audio.headers import WavLayout, end_of_tags, explain_refusal, req
 from spkseg.io.audio.mp3_frames import whole_frames
 from spkseg.io.audio.pcm import MISDECLARED, check_length, is_byte_swapped, is_pcm
 from spkseg.io.audio.source import (
-    BLOCK_SAMPLES,
+    CHUNK_SAMPLES,
     FULL_SCALE,
-    Block,
+    Chunk,
     Extent,
     NoSoundError,
     OpenAudio,
@@ -56,25 +56,25 @@ def open_with_ffmpeg(file: Extent, wav: WavLayout | None) -> Iterator[OpenAudio]
             first = codecs[0]
             steady_rate = first.bit_rate if (first.bit_rate or 1) % 8000 == 0 else 0
             encoding = f"{container.format.name} {first.name} {steady_rate} {[*container.metadata]}"
-            blocks = partial(_blocks, container, file, wav)
+            chunks = partial(_chunks, container, file, wav)
             seconds = (container.duration or 0) / av.time_base or file.size / LEAST_BYTE_RATE
             tracks = tuple(codec.channels for codec in codecs)
-            yield OpenAudio(tracks, first.sample_rate, encoding, blocks, seconds)
+            yield OpenAudio(tracks, first.sample_rate, encoding, chunks, seconds)
     except (av.FFmpegError, ValueError):
         raise file.error(explain_refusal(file)) from None
 
 
-def resample(blocks: Iterable[np.ndarray], old_rate: int, rate: int) -> Iterator[np.ndarray]:
+def resample(chunks: Iterable[np.ndarray], old_rate: int, rate: int) -> Iterator[np.ndarray]:
     # Its idle threads would outlive it until the next garbage collection, and hang a forked child.
     resampler = av.AudioResampler("flt", "mono", rate, threads=1)
-    for block in blocks:
-        frame = av.AudioFrame.from_ndarray(block[None], "flt", "mono")
+    for chunk in chunks:
+        frame = av.AudioFrame.from_ndarray(chunk[None], "flt", "mono")
         frame.sample_rate = old_rate
         yield from (out.to_ndarray()[0] for out in resampler.resample(frame))
     yield from (out.to_ndarray()[0] for out in resampler.resample(None))
 
 
-def _blocks(container: Any, file: Extent, wav: WavLayout | None, track: int) -> Iterator[Block]:
+def _chunks(container: Any, file: Extent, wav: WavLayout | None, track: int) -> Iterator[Chunk]:
     stream, kind = container.streams.audio[track], container.format.name.split(",")[0]
     codec, is_swapped = stream.codec_context, False
     is_mp3 = codec.name.startswith("mp3")
@@ -104,7 +104,7 @@ def _blocks(container: Any, file: Extent, wav: WavLayout | None, track: int) -> 
             channels = _channels_of(frame, file)
             if is_swapped:
                 channels = channels.astype(np.int16).byteswap().astype(np.float32)
-            yield Block(frame.sample_rate, channels)
+            yield Chunk(frame.sample_rate, channels)
 
 
 def _pcm_extent(container: Any, file: Extent, wav: WavLayout | None) -> Extent:
@@ -229,8 +229,8 @@ def _on_time(
 
 def _silence_like(frame: av.AudioFrame, samples: int) -> Iterator[av.AudioFrame]:
     zero = b"\x80" if frame.format.name.startswith("u8") else b"\0"
-    for first in range(0, samples, BLOCK_SAMPLES):
-        count = min(BLOCK_SAMPLES, samples - first)
+    for first in range(0, samples, CHUNK_SAMPLES):
+        count = min(CHUNK_SAMPLES, samples - first)
         silence = av.AudioFrame(frame.format.name, frame.layout, count)
         silence.sample_rate = frame.sample_rate
         for plane in silence.planes:
@@ -243,13 +243,13 @@ def _shape_of(frame: av.AudioFrame) -> tuple[int, int, str]:
 
 
 def _gather(frames: Iterator[av.AudioFrame]) -> Iterator[av.AudioFrame]:
-    """Join codec frames into blocks long enough for numpy to pay off."""
+    """Join codec frames into chunks long enough for numpy to pay off."""
     fifo = av.AudioFifo()
     for frame in chain(frames, [None]):
         if frame is not None:
             frame.pts = None
             fifo.write(frame)
-        if (frame is None or fifo.samples >= BLOCK_SAMPLES) and (joined := fifo.read()):
+        if (frame is None or fifo.samples >= CHUNK_SAMPLES) and (joined := fifo.read()):
             yield joined
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from spkseg.io.audio.headers import WavLayout, end_of_tags, require_all_read
-from spkseg.io.audio.source import BLOCK_SAMPLES, Block, Extent
+from spkseg.io.audio.source import CHUNK_SAMPLES, Chunk, Extent
 
 MISDECLARED = "its samples are not of the size or byte order that its header states"
 STRAY_BYTES = 2000  # after the last tag; too few to hold a word
@@ -22,14 +22,14 @@ def is_pcm(codec: str) -> bool:
     return bool(re.fullmatch(r"pcm_([suf]\d+([lb]e)?|alaw|mulaw)", codec))
 
 
-def pcm16_blocks(file: Extent, wav: WavLayout) -> Iterator[Block]:
+def pcm16_chunks(file: Extent, wav: WavLayout) -> Iterator[Chunk]:
     check_length(file, wav)
     samples = file.cut(wav.first_byte, wav.stop_byte)
     is_swapped = is_byte_swapped(samples, "s16be" if wav.is_big_endian else "s16le", wav.channels)
     kind = ">i2" if wav.is_big_endian != is_swapped else "<i2"
-    while count := len(data := samples.read(2 * wav.channels * BLOCK_SAMPLES)) // 2 // wav.channels:
+    while count := len(data := samples.read(2 * wav.channels * CHUNK_SAMPLES)) // 2 // wav.channels:
         rows = np.frombuffer(data, kind, count * wav.channels).reshape(count, -1)
-        yield Block(wav.rate, rows.T.astype(np.float32, order="C"))
+        yield Chunk(wav.rate, rows.T.astype(np.float32, order="C"))
 
 
 def check_length(file: Extent, wav: WavLayout) -> None:

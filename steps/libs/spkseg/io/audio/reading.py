@@ -17,8 +17,8 @@ import numpy as np
 
 from spkseg.io.audio.envelopes import Envelopes, distinct_signals
 from spkseg.io.audio.headers import joined_files, wav_layout
-from spkseg.io.audio.pcm import pcm16_blocks
-from spkseg.io.audio.source import MIX, AudioError, AudioSource, Block, Extent, OpenAudio
+from spkseg.io.audio.pcm import pcm16_chunks
+from spkseg.io.audio.source import MIX, AudioError, AudioSource, Chunk, Extent, OpenAudio
 from spkseg.io.store.atomic import atomic_write
 
 MAX_HOURS = 100
@@ -29,12 +29,12 @@ CHOOSE = "pick one with reco2channel, or mix them with a command in wav.scp"
 
 
 def stream_audio(source: AudioSource, rate: int, one_signal: bool = False) -> Iterator[np.ndarray]:
-    """Consecutive blocks of a recording, resampled to `rate`.
+    """Consecutive chunks of a recording, resampled to `rate`.
 
-    With `one_signal`, a mix of unrelated channels is an error, raised after the last block.
+    With `one_signal`, a mix of unrelated channels is an error, raised after the last chunk.
     """
-    for native_rate, blocks in groupby(_mono_blocks(source, one_signal), lambda block: block.rate):
-        mono = (block.samples[0] for block in blocks)
+    for native_rate, chunks in groupby(_mono_chunks(source, one_signal), lambda chunk: chunk.rate):
+        mono = (chunk.samples[0] for chunk in chunks)
         if native_rate == rate:
             yield from mono
         else:
@@ -51,7 +51,7 @@ def read_audio(source: AudioSource | Path, rate: int) -> np.ndarray:
 
 
 def read_header(source: AudioSource) -> OpenAudio:
-    """It is closed, so it gives no blocks. A command is stopped early where that is enough."""
+    """It is closed, so it gives no chunks. A command is stopped early where that is enough."""
     if source.is_command:
         start = f"{{ ({source.location}\n) || true; }} | head -c {HEADER_BYTES}"
         with (
@@ -72,31 +72,31 @@ def read_envelopes(source: AudioSource) -> list[np.ndarray]:
             tracks = len(audio.tracks)
         for track in range(tracks):
             envelopes = Envelopes()
-            for block in _track_blocks(replace(file, is_quiet=True), track):
-                envelopes.add(block)
+            for chunk in _track_chunks(replace(file, is_quiet=True), track):
+                envelopes.add(chunk)
             found += envelopes.of_channels()
     return found
 
 
 def cut_spans(
-    blocks: Iterable[np.ndarray], spans: Iterable[tuple[int, int]]
+    chunks: Iterable[np.ndarray], spans: Iterable[tuple[int, int]]
 ) -> Iterator[np.ndarray]:
     """The samples of each (first, stop) span, in one pass. Spans come sorted and may overlap.
 
     A span that runs past the end of the audio comes out short.
     """
-    stream = iter(blocks)
+    stream = iter(chunks)
     held: deque[tuple[int, np.ndarray]] = deque()
     end = 0
     for first, stop in spans:
         while True:
             while held and held[0][0] + len(held[0][1]) <= first:
                 held.popleft()
-            if end >= stop or (block := next(stream, None)) is None:
+            if end >= stop or (chunk := next(stream, None)) is None:
                 break
-            held.append((end, block))
-            end += len(block)
-        parts = [block[max(first - at, 0) : stop - at] for at, block in held if at < stop]
+            held.append((end, chunk))
+            end += len(chunk)
+        parts = [chunk[max(first - at, 0) : stop - at] for at, chunk in held if at < stop]
         yield parts[0] if len(parts) == 1 else np.concatenate([np.zeros(0, np.float32), *parts])
 
 
@@ -148,7 +148,7 @@ def _decoder(file: Extent) -> Iterator[OpenAudio]:
         encoding = f"WAV from byte {wav.first_byte}"
         seconds = file.size / max(2 * wav.channels * wav.rate, 1)
         plain = OpenAudio(
-            (wav.channels,), wav.rate, encoding, lambda _: pcm16_blocks(file, wav), seconds
+            (wav.channels,), wav.rate, encoding, lambda _: pcm16_chunks(file, wav), seconds
         )
         opened = nullcontext(plain)
     else:
@@ -168,7 +168,7 @@ def _require_limits(file: Extent, channels: int, rate: int) -> None:
         )
 
 
-def _track_blocks(file: Extent, track: int, sole: bool = False) -> Iterator[Block]:
+def _track_chunks(file: Extent, track: int, sole: bool = False) -> Iterator[Chunk]:
     """A track of each of the files that were joined into this one. `sole` allows no other."""
     seconds, tracks = 0.0, 0
     for part in joined_files(file):
@@ -177,39 +177,39 @@ def _track_blocks(file: Extent, track: int, sole: bool = False) -> Iterator[Bloc
                 raise file.error("it joins files with different numbers of tracks")
             if sole and tracks > 1:
                 raise file.error(f"it has {tracks} tracks; {CHOOSE}")
-            for block in audio.blocks(track):
-                _require_limits(file, len(block.samples), block.rate)
-                if (seconds := seconds + block.samples.shape[1] / block.rate) > MAX_HOURS * 3600:
+            for chunk in audio.chunks(track):
+                _require_limits(file, len(chunk.samples), chunk.rate)
+                if (seconds := seconds + chunk.samples.shape[1] / chunk.rate) > MAX_HOURS * 3600:
                     raise file.error(f"longer than the limit of {MAX_HOURS} h")
-                yield block
+                yield chunk
 
 
-def _mono_blocks(source: AudioSource, one_signal: bool) -> Iterator[Block]:
+def _mono_chunks(source: AudioSource, one_signal: bool) -> Iterator[Chunk]:
     with _bytes_of(source) as file:
         if source.channel != MIX:
-            yield from _channel_blocks(file, source.channel)
+            yield from _channel_chunks(file, source.channel)
             return
         envelopes = Envelopes()
-        for block in _track_blocks(file, 0, sole=one_signal):
-            if len(block.samples) > 1:
+        for chunk in _track_chunks(file, 0, sole=one_signal):
+            if len(chunk.samples) > 1:
                 if one_signal:
-                    envelopes.add(block)
-                block = Block(block.rate, _mixed(block.samples)[None])
-            yield block
+                    envelopes.add(chunk)
+                chunk = Chunk(chunk.rate, _mixed(chunk.samples)[None])
+            yield chunk
         if len(signals := distinct_signals(envelopes.of_channels())) > 1:
             raise file.error(f"channels {signals[0]} and {signals[1]} are unrelated; {CHOOSE}")
 
 
-def _channel_blocks(file: Extent, channel: int) -> Iterator[Block]:
+def _channel_chunks(file: Extent, channel: int) -> Iterator[Chunk]:
     with _decoder(file) as audio:
         places = [(track, row) for track, count in enumerate(audio.tracks) for row in range(count)]
     if channel > len(places):
         raise file.error(f"no channel {channel}; it has {len(places)}")
     track, row = places[channel - 1]
-    for rate, samples in _track_blocks(file, track):
+    for rate, samples in _track_chunks(file, track):
         if row >= len(samples):
             raise file.error(f"a part of it has no channel {channel}")
-        yield Block(rate, samples[row : row + 1].copy())
+        yield Chunk(rate, samples[row : row + 1].copy())
 
 
 def _mixed(channels: np.ndarray) -> np.ndarray:

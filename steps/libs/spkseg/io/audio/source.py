@@ -13,17 +13,12 @@ from spkseg.errors import SpksegError
 log = logging.getLogger(__name__)
 
 MIX = 0
-BLOCK_SAMPLES = 1 << 18
+CHUNK_SAMPLES = 1 << 18
 FULL_SCALE = 32768.0
 
 
 class AudioError(SpksegError):
     """One recording cannot be read. Others may still be."""
-
-    @property
-    def cause(self) -> str:
-        """On one line, for a table of failures."""
-        return " ".join(str(self).split()).encode(errors="backslashreplace").decode()
 
 
 class NoSoundError(AudioError):
@@ -42,7 +37,7 @@ class AudioSource:
     channel: int = MIX
 
 
-class Block(NamedTuple):
+class Chunk(NamedTuple):
     """`samples` are channels by time."""
 
     rate: int
@@ -52,14 +47,14 @@ class Block(NamedTuple):
 class OpenAudio(NamedTuple):
     """What a header says: a recorded stream may change its channels and rate later.
 
-    `tracks` holds the channel count of each track, and `blocks` decodes one of them. Files that
+    `tracks` holds the channel count of each track, and `chunks` decodes one of them. Files that
     were written in different ways differ in `encoding`. `seconds` is a rough length.
     """
 
     tracks: tuple[int, ...]
     rate: int
     encoding: str
-    blocks: Callable[[int], Iterator[Block]]
+    chunks: Callable[[int], Iterator[Chunk]]
     seconds: float
 
 

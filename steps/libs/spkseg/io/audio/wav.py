@@ -38,7 +38,7 @@ def is_plain_wav(source: AudioSource, rate: int) -> bool:
 def copy_as_wav(source: AudioSource, path: Path, rate: int) -> None:
     with atomic_write(path, "wb") as file, wave.open(file, "wb") as writer:
         writer.setparams((1, 2, rate, 0, "NONE", ""))
-        for block in stream_audio(source, rate):
-            if writer.getnframes() + len(block) > MAX_WAV_SAMPLES:
+        for chunk in stream_audio(source, rate):
+            if writer.getnframes() + len(chunk) > MAX_WAV_SAMPLES:
                 raise AudioError(f"{source.location}: too long for WAV; lower --sample-rate")
-            writer.writeframesraw(np.rint(block).clip(-32768, 32767).astype("<i2").tobytes())
+            writer.writeframesraw(np.rint(chunk).clip(-32768, 32767).astype("<i2").tobytes())

@@ -127,21 +127,21 @@ def read_utterances(
     source: AudioSource, segments: Mapping[str, Segment], rate: int, one_signal: bool
 ) -> Iterator[tuple[str, np.ndarray]]:
     """With `one_signal` it reads on to the end, where unrelated channels are refused."""
-    blocks = stream_audio(source, rate, one_signal)
-    yield from cut_utterances(blocks, segments, rate)
+    chunks = stream_audio(source, rate, one_signal)
+    yield from cut_utterances(chunks, segments, rate)
     if one_signal:
-        deque(blocks, maxlen=0)
+        deque(chunks, maxlen=0)
 
 
 def cut_utterances(
-    blocks: Iterable[np.ndarray], segments: Mapping[str, Segment], rate: int
+    chunks: Iterable[np.ndarray], segments: Mapping[str, Segment], rate: int
 ) -> Iterator[tuple[str, np.ndarray]]:
     """`segments` are of one recording, in order of time. A slight overshoot is trimmed."""
     spans = [
         (round(start * rate), round((MAX_HOURS * 3600 if end == TO_THE_END else end) * rate))
         for _, start, end in segments.values()
     ]
-    pieces = cut_spans(blocks, spans)
+    pieces = cut_spans(chunks, spans)
     for (name, segment), (first, stop), samples in zip(
         segments.items(), spans, pieces, strict=True
     ):

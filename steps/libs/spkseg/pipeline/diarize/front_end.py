@@ -37,17 +37,17 @@ class Recording:
         self.name, self.source, self.room = name, source, room
         self._kept: dict[int, list[np.ndarray]] = {}
 
-    def blocks(self, rate: int) -> Iterator[np.ndarray]:
+    def chunks(self, rate: int) -> Iterator[np.ndarray]:
         if rate in self._kept:
             yield from self._kept[rate]
             return
         kept, samples = [], 0
-        for block in stream_audio(self.source, rate, one_signal=True):
-            samples += len(block)
-            kept.append(block)
+        for chunk in stream_audio(self.source, rate, one_signal=True):
+            samples += len(chunk)
+            kept.append(chunk)
             if samples > self.room:
                 kept.clear()
-            yield block
+            yield chunk
         if samples <= self.room:
             self._kept[rate] = kept
 
@@ -58,19 +58,19 @@ def segment_recording(
     """The segments in order of time, found or as `data` gives them, and the duration."""
     sizes = []
 
-    def blocks() -> Iterator[np.ndarray]:
-        for block in progress(recording.blocks(SEGMENTATION_RATE), f"reading {recording.name}"):
-            sizes.append(len(block))
-            yield block
+    def chunks() -> Iterator[np.ndarray]:
+        for chunk in progress(recording.chunks(SEGMENTATION_RATE), f"reading {recording.name}"):
+            sizes.append(len(chunk))
+            yield chunk
 
     if data.segments is not None:
-        duration = round(sum(map(len, blocks())) / SEGMENTATION_RATE, 3)
+        duration = round(sum(map(len, chunks())) / SEGMENTATION_RATE, 3)
         given = data.by_recording[recording.name]
         return {name: within(name, given[name], duration) for name in given}, duration
     if config.chosen_detector == "network":
-        bursts, penalties = _network_bursts(blocks(), config)
+        bursts, penalties = _network_bursts(chunks(), config)
     else:
-        bursts, penalties = _level_bursts(blocks(), recording, config)
+        bursts, penalties = _level_bursts(chunks(), recording, config)
     if config.change.detect_changes:
         bursts = find_changes(bursts, partial(_cepstra, recording), penalties, config.change)
     segments = {
@@ -86,7 +86,7 @@ def compute_features(
     recording: Recording, segments: Mapping[str, Segment], config: DiarizeConfig
 ) -> Iterator[tuple[str, Transmission]]:
     mfcc, options = config.mfcc, config.features
-    audio = cut_utterances(recording.blocks(mfcc.rate), segments, mfcc.rate)
+    audio = cut_utterances(recording.chunks(mfcc.rate), segments, mfcc.rate)
     for name, samples in progress(audio, f"cepstra of {recording.name}", len(segments)):
         if options.backend == "torchaudio":
             cepstra = compute_mfcc_torchaudio(samples, mfcc, options.device)
@@ -147,19 +147,19 @@ def shipped_network() -> Network:
 
 
 def _network_bursts(
-    blocks: Iterable[np.ndarray], config: SegmentConfig
+    chunks: Iterable[np.ndarray], config: SegmentConfig
 ) -> tuple[np.ndarray, np.ndarray]:
     """Rows of first and stop frame, and the penalty of a change of talker at each frame."""
-    evidence = weigh_frames(shipped_network(), blocks)
+    evidence = weigh_frames(shipped_network(), chunks)
     bursts, squelched = find_transmissions(evidence, config.bursts)
     return bursts, start_penalties(evidence.start, squelched, bursts, config.change)
 
 
 def _level_bursts(
-    blocks: Iterable[np.ndarray], recording: Recording, config: SegmentConfig
+    chunks: Iterable[np.ndarray], recording: Recording, config: SegmentConfig
 ) -> tuple[np.ndarray, np.ndarray]:
     """The same from the other detectors, whose penalty is one for the whole recording."""
-    levels = frame_levels(blocks, SEGMENTATION_RATE)
+    levels = frame_levels(chunks, SEGMENTATION_RATE)
     if config.chosen_detector == "energy":
         bursts, squelched = find_bursts(levels, config.energy, config.bursts)
     else:
@@ -171,14 +171,14 @@ def _level_bursts(
 
 
 def _cepstra(recording: Recording, bursts: np.ndarray) -> Iterator[np.ndarray]:
-    audio = cut_spans(recording.blocks(SEGMENTATION_RATE), bursts * SAMPLES_PER_FRAME)
+    audio = cut_spans(recording.chunks(SEGMENTATION_RATE), bursts * SAMPLES_PER_FRAME)
     return (compute_mfcc(samples, WIDE_MFCC) for samples in audio)
 
 
 def _minutes(recording: Recording, frames: int, overhang: int = 0) -> Iterator[np.ndarray]:
     step = 60 * SEGMENTATION_RATE
     spans = [(at, at + step + overhang) for at in range(0, frames * SAMPLES_PER_FRAME + 1, step)]
-    return cut_spans(recording.blocks(SEGMENTATION_RATE), spans)
+    return cut_spans(recording.chunks(SEGMENTATION_RATE), spans)
 
 
 def _hmm_speech(recording: Recording, frames: int) -> np.ndarray:
