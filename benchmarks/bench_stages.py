@@ -39,12 +39,17 @@ def compare(scratch: Path, quick: bool) -> Iterator[Row]:
         yield from _interfaces(size, audio, scratch / "exp", repeats)
         yield from _scorers(size, reference, scratch / "exp/speakers.rttm")
 
-    count, random = 100 if quick else 10_000, np.random.default_rng(0)
+    yield from _clips(100 if quick else 10_000, samples, turns, scratch)
+
+
+def _clips(count: int, samples: np.ndarray, turns: list[Span], scratch: Path) -> Iterator[Row]:
+    """Each is spliced at random from one turn, since copies would be left out of the pool."""
+    random, piece = np.random.default_rng(0), np.arange(RATE // 5)
     for number in range(count):
         _, start, end, _ = turns[number % len(turns)]
-        clip = samples[max(0, int((start - 0.1) * RATE)) : int((end + 0.1) * RATE)]
-        noisy = random.normal(clip, 10)  # exact copies would be left out of the pool
-        write_wav(scratch / f"clips/{number:05d}.wav", noisy, RATE)
+        firsts = random.integers(int(start * RATE), int(end * RATE) - len(piece), (20, 1))
+        clip = samples[firsts + piece].ravel()[: random.integers(3 * RATE, 4 * RATE)]
+        write_wav(scratch / f"clips/{number:05d}.wav", clip, RATE)
     yield from _interfaces(f"{count:,} clips, pooled", scratch / "clips", scratch / "exp", 1, True)
 
 
