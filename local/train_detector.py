@@ -13,8 +13,7 @@ from detector.fitting import examples, fit
 from detector.scenes import Material, Scene, draw_scene, squelched_feed
 from spkseg.cli.program import Parser, config_from, run
 from spkseg.errors import SpksegError
-from spkseg.io.audio.reading import stream_audio
-from spkseg.io.audio.source import AudioSource
+from spkseg.io.audio.reading import read_audio
 from spkseg.io.store.detector import write_detector
 from spkseg.io.store.owned import owned_file, require_replaceable
 from spkseg.options import option
@@ -30,12 +29,8 @@ class TrainingConfig:
     seed: int = option(0, "random seed", low=0)
 
 
-def read(path: Path) -> np.ndarray:
-    return np.concatenate(list(stream_audio(AudioSource(str(path)), RATE)))
-
-
 def read_feed(path: Path) -> Scene:
-    feed = squelched_feed(read(path))
+    feed = squelched_feed(read_audio(path, RATE))
     if feed is None:
         raise SpksegError(f"{path}: found no transmissions behind a squelch")
     return feed
@@ -53,7 +48,7 @@ def main() -> None:
         raise SpksegError(f"{args.out}: the last argument names the .npz file to write")
     require_replaceable([args.out])
     feeds = [read_feed(path) for path in progress(args.audio, "reading", len(args.audio))]
-    tunes = [read(path) for path in sorted(args.music.iterdir())] if args.music else []
+    tunes = [read_audio(path, RATE) for path in sorted(args.music.iterdir())] if args.music else []
     rng = np.random.default_rng(config.seed)
     scenes = (draw_scene(Material(feeds, tunes), rng) for _ in range(config.scenes))
     cues, truth = examples(progress(scenes, "scenes", config.scenes), config.scenes)

@@ -39,7 +39,7 @@ class Dendrogram:
 def _average_linkage(similarity: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The earlier item whose cluster each item's joins, and at what similarity.
 
-    The nearest-neighbour chain algorithm, as in scipy, whose import would add 0.2 s to a 0.7 s run.
+    The nearest-neighbour chain algorithm, as in scipy, whose import would slow every start.
     """
     n = len(similarity)
     parent, joined_at = np.zeros(n, np.int64), np.full(n, -np.inf)

@@ -1,6 +1,5 @@
 """Finding audio files and giving each an id."""
 
-import json
 import logging
 import os
 import re
@@ -14,8 +13,7 @@ from spkseg.errors import SpksegError
 from spkseg.io.audio.headers import starts_a_file
 from spkseg.io.audio.reading import read_header, stream_audio
 from spkseg.io.audio.source import AudioError, AudioSource, NoSoundError
-from spkseg.io.store.owned import MANIFEST_NAME
-from spkseg.io.store.text import read_text
+from spkseg.io.store.owned import names_written
 
 log = logging.getLogger(__name__)
 
@@ -107,9 +105,8 @@ def _audio_in(folder: Path, skip: Path | None, left_out: dict[str, list[Path]]) 
 
 def _listed_in(folder: Path) -> set[str]:
     """The files that spkseg wrote there."""
-    with suppress(OSError, SpksegError, ValueError, KeyError, TypeError):
-        manifest = json.loads(read_text(folder / MANIFEST_NAME))
-        return {str(folder / name) for name in (*manifest["files"], *manifest.get("added", ()))}
+    with suppress(OSError, SpksegError):
+        return {str(folder / name) for name in names_written(folder)}
     return set()
 
 

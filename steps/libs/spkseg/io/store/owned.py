@@ -93,6 +93,12 @@ def is_edited(path: Path) -> bool:
     return recorded is not None and path.is_file() and checksum(path) != recorded
 
 
+def names_written(folder: Path) -> set[str]:
+    """What the folder's manifest lists, edited or not."""
+    whole, added = _read_manifest(folder)
+    return {*whole, *added}
+
+
 def checksum(path: Path) -> str:
     """For `added`, which lists archives of features: SHA-256 would add a fifth to their time."""
     with path.open("rb") as file:

@@ -113,11 +113,12 @@ class StoredFeatures:
                     f"expected finite frames of {max(self.dimension, 2)} cepstra, "
                     f"found an array of shape {cepstra.shape}"
                 )
-            loud = loudest_frames(cepstra[:, 0], self.config.features.keep_fraction)
             if self.vad and name in self.vad:
                 loud = self.vad[name] > 0
                 if loud.shape != cepstra.shape[:1]:
                     raise self.vad.entries[name].error(f"expected {len(cepstra)} frames")
+            else:
+                loud = loudest_frames(cepstra[:, 0], self.config.features.keep_fraction)
             yield name, Transmission(*segment, cepstra, loud)
 
 

@@ -206,7 +206,7 @@ def _load_sides(
         unread: dict[str, str] = {}
         sides = load_sides(folder, data, model.config, jobs, names, summed, not summed, unread)
         # Hangover would join the turns of a summed call.
-        common = model.common.without_hangover() if config.is_summed(part) else model.common
+        common = model.common.without_hangover() if summed else model.common
         found.append({name: side for name, side in prepared(common, sides).items() if side.frames})
         for name in sorted(set(names) - found[-1].keys()):
             failed[name] = unread.get(data.utterances[name].recording, f"no speech in {folder}")
