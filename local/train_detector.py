@@ -23,8 +23,8 @@ from spkseg.segmentation.cues import RATE
 
 @dataclass(frozen=True)
 class TrainingConfig:
-    scenes: int = option(12000, "scenes of 20 s to make; each takes 130 kB of memory", low=1)
-    updates: int = option(20000, "steps of gradient descent", low=1)
+    scenes: int = option(16000, "scenes of 20 s to make; each takes 130 kB of memory", low=1)
+    updates: int = option(28000, "steps of gradient descent", low=1)
     width: int = option(24, "channels in each layer", low=4, high=256)
     seed: int = option(0, "random seed", low=0)
 

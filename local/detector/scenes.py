@@ -16,6 +16,7 @@ from scipy.signal import resample_poly
 
 from detector import sounds
 from detector.sounds import gain, log_uniform
+from spkseg.features.degradation import FILTER_HERTZ, filtered
 from spkseg.segmentation.bursts import FRAMES_PER_SECOND, BurstConfig
 from spkseg.segmentation.cues import RATE
 from spkseg.segmentation.energy import (
@@ -72,11 +73,13 @@ def squelched_feed(samples: np.ndarray) -> Scene | None:
 
 def draw_scene(material: Material, rng: Generator) -> Scene:
     speed = rng.choice([8, 9, 11, 12]) if rng.random() < 0.25 else 10
-    (samples, spans, is_speech), level = _laid_out(material, SCENE * speed // 10 + 1, rng)
+    # In a loud background a silent carrier sounds like a gap, so it is laid out only in faint ones.
+    carriers, size = rng.random() < 0.15, SCENE * speed // 10 + 1
+    (samples, spans, is_speech), level = _laid_out(material, size, carriers, rng)
     samples, spans = resample_poly(samples, 10, speed)[:SCENE], spans * 10 // speed
     if rng.random() < 0.35:
         samples = sounds.filtered(samples, rng, 3)
-    background = level * _background(material, spans, rng)
+    background = level * gain(-35 * carriers) * _background(material, spans, rng)
     for n, span in enumerate(slice(*edges) for edges in spans.clip(0)):
         is_speech[n] &= norm(samples[span]) * gain(MASKED_DB) >= norm(background[span])
     samples = samples + background
@@ -89,12 +92,12 @@ def draw_scene(material: Material, rng: Generator) -> Scene:
     return Scene(samples.astype(np.float32), spans, is_speech)
 
 
-def _laid_out(material: Material, size: int, rng: Generator) -> tuple[Scene, float]:
+def _laid_out(material: Material, size: int, carriers: bool, rng: Generator) -> tuple[Scene, float]:
     """A run of transmissions with their own gaps, shorter ones or none; and their median level."""
     feed = material.feeds[rng.choice(len(material.feeds))]
     index = rng.integers(len(feed.spans))
     limits = 6, 0.6, log_uniform(rng, 0.02, 0.3), 0
-    longest_gap = RATE * rng.choice(limits, p=[0.58, 0.12, 0.1, 0.2])
+    longest_gap = RATE * rng.choice(limits, p=[0.54, 0.12, 0.1, 0.24])
     muted, shuffled, uneven, fading = rng.random(4) < (0.25, 0.2, 0.15, 0.15)
     gated, tails, events = rng.random(3) < (0.06, 0.08, 0.16)
     trimmed = rng.random() < (0.15 if longest_gap else 0.35)
@@ -112,8 +115,10 @@ def _laid_out(material: Material, size: int, rng: Generator) -> tuple[Scene, flo
         if len(call) > RATE and (trimmed or not longest_gap):
             head, tail = rng.integers(len(call) // 4 if trimmed else RATE // 50, size=2)
             call = call[head : len(call) - tail]
-        if len(call) > RATE and rng.random() < 0.04:
-            call = _ends(call, int(RATE * rng.uniform(0.5, 1)))
+        if len(call) > RATE and rng.random() < (0.04 if longest_gap else 0.15):
+            call = _ends(call, int(RATE * rng.uniform(0.5, 1.2)))
+        if len(call) > RATE and carriers and longest_gap and rng.random() < 0.6:
+            call = _with_silent_carrier(call, rng)
         call = _expanded(call, rng) if gated else call
         if fading:
             call = call * 10 ** (sounds.wander(len(call), 1.5, rng) * rng.uniform(2, 7) / 20)
@@ -138,6 +143,27 @@ def _laid_out(material: Material, size: int, rng: Generator) -> tuple[Scene, flo
 def _ends(samples: np.ndarray, size: int) -> np.ndarray:
     """Shortened to `size` by taking out the middle."""
     return np.delete(samples, slice(size // 2, len(samples) - size // 2))
+
+
+def _with_silent_carrier(call: np.ndarray, rng: Generator) -> np.ndarray:
+    """The key is down while nobody speaks: before, after or within a call, or around a word."""
+    size = 2 * (len(FILTER_HERTZ) - 1)
+    frames = call[: len(call) // size * size].reshape(-1, size)[3:-3]
+    order = frames.var(axis=1).argsort()
+    quiet = np.fft.rfft(frames[order[: len(order) // 8]] * np.hanning(size))
+    response = np.sqrt(np.mean(np.abs(quiet) ** 2, axis=0)) / norm(np.hanning(size))
+    if rng.random() < 0.5:
+        centre, reach = size * (3 + rng.choice(order[-len(order) // 4 :])), rng.integers(600, 2000)
+        edge = RATE // 25
+        call = np.r_[call[:edge], call[max(centre - reach, edge) : centre + reach], call[-edge:]]
+        places, longest = [edge, len(call) - edge], 0.7
+    else:
+        inner = size * (3 + order[0])
+        places, longest = [rng.choice([RATE // 25, inner, len(call) - RATE // 25])], 2.0
+    for place in reversed(places):
+        white = rng.standard_normal(int(RATE * rng.uniform(0.05, longest)), np.float32)
+        call = np.insert(call, place, filtered(white, response))
+    return call
 
 
 def _expanded(call: np.ndarray, rng: Generator) -> np.ndarray:

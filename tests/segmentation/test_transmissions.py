@@ -179,3 +179,17 @@ def test_an_option_of_the_energy_detector_chooses_it(tmp_path):
     samples = 3000 * np.pad(tune(3 * RATE, np.random.default_rng(0)), RATE)
     assert len(turns_of(samples, tmp_path, squelch="true", detect_changes=False)) == 1
     assert len(turns_of(samples, tmp_path)) == 0
+
+
+@pytest.mark.parametrize("spoken", [RATE // 3, 2 * RATE])
+def test_a_turn_lasts_as_long_as_its_carrier_behind_a_squelch(demo, spoken):
+    samples, spans = demo
+    random, errors = np.random.default_rng(0), 0
+    for first, stop in spans[spans[:, 1] - spans[:, 0] > spoken + RATE // 2]:
+        call = samples[first + RATE // 4 : stop]
+        power = np.convolve(call**2, np.ones(spoken), "valid")
+        call = np.pad(call[power.argmax() :][:spoken], (RATE // 2, RATE // 2))
+        call += call.std() / 8 * random.normal(size=len(call))
+        found = bursts_of(np.pad(call, RATE)) * 80
+        errors += wrong(found, np.array([[RATE, RATE + len(call)]])) > 0
+    assert errors <= 1

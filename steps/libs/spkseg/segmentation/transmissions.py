@@ -18,7 +18,7 @@ from spkseg.segmentation.cues import stream_cues
 from spkseg.segmentation.network import Network
 
 # A start with these log odds parts two transmissions. Weaker ones are left to change detection.
-SURE_START = 1.5
+SURE_START = 2.2
 # A start lies within this many frames of the peak of its log odds.
 START_TOLERANCE = 10
 # A transmission's mean log odds reach this, with the help of a share of those of its start.
@@ -27,6 +27,10 @@ SURE_SPEECH, START_SHARE = 1.6, 0.3
 CROSSTALK_DB, CROSSTALK_FRAMES = -62, 80
 # A squelch takes the level this far under that of a talker's pauses, within so many frames.
 SQUELCH_DB, SQUELCH_FRAMES = 12, 30
+# A doubtful run of these odds and frames gains this much if it stands so far above both sides,
+# and holds a syllable so far above its pauses. Key clicks lie within so many frames of its ends.
+KEYED_ODDS, KEYED_FRAMES, KEYED_GAIN = -5.0, 40, 4.0
+KEYED_DB, SYLLABLE_DB, CLICK_FRAMES = 20, 8, 6
 
 
 class Evidence(NamedTuple):
@@ -58,7 +62,7 @@ def find_transmissions(evidence: Evidence, config: BurstConfig) -> tuple[np.ndar
 
     A start leaves a frame between two rows, so that later stages keep the boundary.
     """
-    active, start, _ = evidence
+    active, start, _ = evidence = _with_keyed_calls(evidence)
     starts = np.array([a + _centre(start[a:b]) for a, b in runs_of(start > SURE_START)], np.int64)
     runs = runs_of(active > 0)
     earlier = np.searchsorted(starts, runs[:-1, 1] - START_TOLERANCE)
@@ -76,6 +80,22 @@ def find_transmissions(evidence: Evidence, config: BurstConfig) -> tuple[np.ndar
     for first, stop in pieces:
         squelched[first:stop] = _is_squelched(evidence, first, stop)
     return cut_long(pieces, -start, config), squelched
+
+
+def _with_keyed_calls(evidence: Evidence) -> Evidence:
+    """Raise the odds between a squelch's opening and closing, if the level there moves as speech.
+
+    The network hears too little of a silent carrier or a single word to be sure of them.
+    """
+    active, runs = evidence.active.copy(), runs_of(evidence.active > KEYED_ODDS)
+    for first, stop in runs[runs[:, 1] - runs[:, 0] >= KEYED_FRAMES].tolist():
+        inner = np.sort(evidence.level[first + CLICK_FRAMES : stop - CLICK_FRAMES])
+        pauses = inner[len(inner) // 10]
+        sides = slice(max(first - CLICK_FRAMES, 0), first + 1), slice(stop - 1, stop + CLICK_FRAMES)
+        gaps = max(evidence.level[side].min() for side in sides)
+        if gaps < pauses - KEYED_DB and inner[-1] > pauses + SYLLABLE_DB:
+            active[first:stop] += KEYED_GAIN * (evidence.level[first:stop] > pauses - SQUELCH_DB)
+    return evidence._replace(active=active)
 
 
 def _centre(log_odds: np.ndarray) -> int:
