@@ -57,8 +57,11 @@ if wanted 2 "segment into transmissions"; then
   segment.py "${jobs[@]}" "${common[@]}"
 fi
 
-if wanted 3 "compute cepstra"; then
+if wanted 3 "compute cepstra, and embeddings if there is a model"; then
   make_mfcc.py "${jobs[@]}" "${common[@]}"
+  if grep -qi 'embedding.model"' <<<"${common[*]}"; then
+    extract_xvectors.py "${jobs[@]}" "${common[@]}"
+  fi
 fi
 
 if wanted 4 "compute GLR distances"; then
@@ -77,6 +80,6 @@ if [ -n "$reference" ] && wanted 7 "score"; then
   score_run.py "${labels[@]}" "${common[@]}"
 fi
 
-for failed in "$exp"/{segmented,mfcc,distances,clusters}/failed; do
+for failed in "$exp"/{segmented,mfcc,xvectors,distances,clusters}/failed; do
   [ ! -s "$failed" ] || status=1 fail "these recordings failed:"$'\n'"$(cat -- "$failed")"
 done

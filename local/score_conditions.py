@@ -12,6 +12,7 @@ import numpy as np
 import spkseg
 from feeds.conditions import Feed, conditions, scanner
 from feeds.confidence import SURE, sure_verdicts
+from feeds.turns import airport
 from spkseg.cli.program import Parser, run
 from spkseg.features.degradation import RATE
 from spkseg.io.audio.reading import read_audio, write_wav
@@ -27,10 +28,6 @@ from spkseg.turns import Span, by_recording
 CAPTION = f"From audio alone. sure: turns with a confidence of {SURE} or more.\n"
 HEARD = "The shipped role model, which may have heard these airports."
 UNHEARD = "Each role model was trained without the airports that it is tested on."
-
-
-def airport(name: str) -> str:
-    return name.partition("_")[0]
 
 
 def read_feeds(audio: Path, labels: Path) -> dict[str, Feed]:

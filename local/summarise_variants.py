@@ -3,16 +3,32 @@
 
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
+from feeds.flights import FlightRow, turns_at, wrong_speakers
 from spkseg.cli.program import Parser, run
+from spkseg.io.labels.rttm import read_rttm
 from spkseg.io.store.owned import owned_file
 from spkseg.report.tables import TOTAL, Table, format_tables
+from spkseg.turns import PILOT, by_recording, role_of
 
 CAPTION = (
     "Simulated sessions, from audio alone. Role errors are per session; confusion and DER are\n"
     "shares of the scored speech time. oracle_cut chooses the cut with the reference."
 )
+
+
+def pilots_wrong(folder: Path) -> float:
+    """The share of pilot transmissions that go to the wrong speaker, as on the real feeds."""
+    found, errors, total = by_recording(read_rttm(folder / "speakers.rttm")), 0, 0
+    for name, spans in by_recording(read_rttm(folder.parent / "corpus/truth/ref.rttm")).items():
+        rows = [FlightRow(*s[1:3], PILOT, s.label) for s in spans if role_of(s.label) == PILOT]
+        speakers = np.unique([span.label for span in found[name]], return_inverse=True)[1]
+        at = turns_at(rows, np.array([span[1:3] for span in found[name]]))
+        errors += wrong_speakers([row.flight for row in rows], np.r_[speakers, -1][at])
+        total += len(rows)
+    return round(100 * errors / total, 1)
 
 
 def summarise(folder: Path) -> dict[str, object]:
@@ -27,6 +43,7 @@ def summarise(folder: Path) -> dict[str, object]:
         "role_errors": means.errors,
         "worst_session": sessions.errors.max(),
         "oracle_cut": means.get("oracle_cut_errors", float("nan")),
+        "pilots_wrong_%": pilots_wrong(folder),
         "confusion_%": total["confusion_%"],
         "DER_%": total["DER_%"],
     }

@@ -14,7 +14,7 @@ from detector.scenes import Material, Scene, draw_scene, squelched_feed
 from spkseg.cli.program import Parser, config_from, run
 from spkseg.errors import SpksegError
 from spkseg.io.audio.reading import read_audio
-from spkseg.io.store.detector import write_detector
+from spkseg.io.store.networks import write_network
 from spkseg.io.store.owned import owned_file, require_replaceable
 from spkseg.options import option
 from spkseg.progress import progress
@@ -54,7 +54,7 @@ def main() -> None:
     cues, truth = examples(progress(scenes, "scenes", config.scenes), config.scenes)
     network = fit(cues, truth, config.width, config.updates, rng)
     with owned_file(args.out) as path:
-        write_detector(path, network._asdict())
+        write_network(path, network.matrices)
 
 
 if __name__ == "__main__":

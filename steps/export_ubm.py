@@ -31,7 +31,7 @@ def main() -> None:
     add_work_argument(parser)
     args = parser.parse_args()
 
-    model = load_model(args.model).only(args.system)
+    model = load_model(args.model, args.system)
     recogniser, *others = model.recognisers.values()
     if others or not isinstance(recogniser, GmmUbm | NapSystem):
         raise SpksegError(f"--system {args.system}: not a system with one background mixture")

@@ -16,7 +16,7 @@ from spkseg.options import options_of
 from spkseg.pipeline.diarize.settings import DEFAULT
 from spkseg.pipeline.runs.export import ExportConfig
 from spkseg.pipeline.runs.voices import VoiceConfig
-from spkseg.pipeline.verify.trials import VerifyConfig
+from spkseg.pipeline.verify.scoring import VerifyConfig
 from spkseg.verification.background import BackgroundConfig
 from support import ROOT, forked, run
 

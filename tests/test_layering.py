@@ -18,7 +18,7 @@ LAYERS = [
     {"features", "models"},
     {"segmentation", "metrics"},
     {"diarization", "verification"},
-    {"jobs"},
+    {"jobs", "pipeline.pretrained"},
     {"pipeline.verify"},
     {"pipeline.runs"},
     {"pipeline.diarize"},

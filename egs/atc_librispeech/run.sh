@@ -7,15 +7,15 @@ set -euo pipefail
 . "$SPKSEG_ROOT/cmd.sh"
 
 corpus="" exp=exp/atc_librispeech readers="test"
-variants="standard two_controllers scanner shift_change no_squelch no_gap irregular" sessions=10
-variant_sessions=3 transmissions=0 seed=0 methods="default paper" system_config="" report=false
-nj=1 cmd=$train_cmd
+variants="realistic standard two_controllers scanner shift_change no_squelch no_gap irregular"
+sessions=10 variant_sessions=3 transmissions=0 seed=0 methods="default paper" system_config=""
+report=false nj=1 cmd=$train_cmd
 options=(
   "corpus            the LibriSpeech folder; without it, 6.7 GB are downloaded from OpenSLR"
   "exp               where sessions and results go"
   "readers           which set of the split speaks: tune or test"
   "variants          those to simulate, separated by spaces; there is also day"
-  "sessions          sessions of the standard variant"
+  "sessions          sessions of the standard and the realistic variant"
   "variant_sessions  sessions of each other variant"
   "transmissions     in each session; 0 for the variant's own"
   "seed              random seed"
@@ -33,7 +33,7 @@ runs=()
 for variant in "${variant_list[@]}"; do
   simulated=$exp/$readers/$variant/corpus
   count=$variant_sessions
-  [ "$variant" != standard ] || count=$sessions
+  [[ $variant != standard && $variant != realistic ]] || count=$sessions
   "$SPKSEG_ROOT/local/simulate_radio.py" --corpus="$corpus" --readers "$readers" --seed "$seed" \
     --variant "$variant" --sessions "$count" --transmissions "$transmissions" -- "$simulated"
 

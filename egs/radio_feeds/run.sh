@@ -5,13 +5,17 @@ here=$(dirname "${BASH_SOURCE[0]}")
 # shellcheck source=path.sh
 . "$here/../../path.sh"
 
-audio="" unlabelled="" labels=$here/labels exp=exp/radio_feeds stage=1 stop_stage=4
+audio="" unlabelled="" labels=$here/labels exp=exp/radio_feeds stage=1 stop_stage=5
+flights=$here/flights corpus="" embedding_model=""
 options=(
   "audio       a folder with bos.mp3, jfk_2017.mp3, ord_app.mp3 and sfo_twr.mp3"
-  "unlabelled  a folder with the feeds of UNLABELLED.tsv, to leave each airport out in stage 4"
+  "unlabelled  a folder with the feeds of UNLABELLED.tsv, to leave each airport out"
   "labels      a folder with one label file for each recording"
+  "flights     the same for flights"
+  "corpus      LibriSpeech, which stage 5 needs for that"
+  "embedding_model  a pretrained speaker model, to compare in stage 5"
   "exp         where results go"
-  "stage       1: both methods; 2: the ablation; 3: tuning with each feed left out; 4: conditions"
+  "stage       1: both methods; 2: the ablation; 3: tuning; 4: conditions; 5: pilots"
   "stop_stage  last stage to run"
 )
 . "$SPKSEG_ROOT/utils/parse_options.sh"
@@ -37,4 +41,19 @@ fi
 if wanted 4 "score twelve conditions"; then
   "$SPKSEG_ROOT/local/score_conditions.py" ${unlabelled:+"--unlabelled=$unlabelled"} \
     -- "$audio" "$labels" "$exp"
+fi
+
+if wanted 5 "tell pilots apart, with each feed left out"; then
+  if [ -n "$unlabelled" ] && [ -n "$corpus" ]; then
+    for airport in bos ord sfo; do
+      others=()
+      for feed in "$unlabelled"/*; do
+        [[ ${feed##*/} == "$airport"_* ]] || others+=("$feed")
+      done
+      "$SPKSEG_ROOT/local/train_speaker_model.py" --corpus="$corpus" --updates 6000 \
+        -- "${others[@]}" "$exp/unheard/$airport.npz"
+    done
+  fi
+  "$SPKSEG_ROOT/local/fit_flights.py" ${corpus:+"--unheard=$exp/unheard"} \
+    --embedding-model="$embedding_model" -- "$audio" "$flights" "$exp"
 fi

@@ -18,8 +18,6 @@ SNR_DB = 15.0
 SQUELCHED_DB = LEVEL_DB - 50
 # A response in dB is a cosine series in frequency. These are its terms' standard deviations.
 RIPPLE_DB = 3.0 / np.arange(1, 9) ** 0.7
-# How much one talker's response moves between transmissions, against that between talkers.
-RIPPLE_DRIFT = 0.3
 AIRCRAFT_POWER_HZ = 400.0
 
 
@@ -36,26 +34,46 @@ class Channel(NamedTuple):
     click: float
 
 
-def draw_channel(rng: np.random.Generator) -> Channel:
+class Radios(NamedTuple):
+    """How talkers' channels differ, and how far one moves between transmissions."""
+
+    ripple: float = 1.0
+    drive: tuple[float, float] = 0.1, 0.6
+    # How much one talker's response moves, against RIPPLE_DB; and the deviation of the SNR in dB.
+    ripple_drift: float = 0.3
+    snr_drift_db: float = 2.0
+    # Whether a talker keeps a passband, a colour of noise and a hum of their own.
+    is_steady: bool = True
+
+
+DISTINCT = Radios()
+# Chosen so that pilots are as hard to tell apart as on real feeds.
+ALIKE = Radios(0.5, (0.6, 2.0), 0.6, 4.0, False)
+
+
+def draw_channel(rng: np.random.Generator, radios: Radios = DISTINCT) -> Channel:
     return Channel(
         level_db=rng.normal(LEVEL_DB, 3.5),
         snr_db=float(np.clip(rng.normal(SNR_DB, 3.5), SNR_DB - 8, SNR_DB + 8)),
         band=(rng.uniform(200, 400), rng.uniform(2800, 3600)),
-        ripple_db=rng.normal(0, RIPPLE_DB),
+        ripple_db=rng.normal(0, radios.ripple * RIPPLE_DB),
         noise_ripple_db=rng.normal(0, RIPPLE_DB) + 4 * (np.arange(len(RIPPLE_DB)) == 0),
-        drive=rng.uniform(0.1, 0.6),
+        drive=rng.uniform(*radios.drive),
         hum=rng.uniform(0.2, 0.7) * (rng.random() < 0.25),
         click=rng.uniform(0, 4),
     )
 
 
-def vary(channel: Channel, rng: np.random.Generator) -> Channel:
+def vary(channel: Channel, rng: np.random.Generator, radios: Radios = DISTINCT) -> Channel:
     """The channel in one transmission: the talker moves, and so does the aircraft."""
+    if not radios.is_steady:
+        other = draw_channel(rng, radios)
+        channel = channel._replace(band=BAND, noise_ripple_db=other.noise_ripple_db, hum=other.hum)
     return channel._replace(
         level_db=rng.normal(channel.level_db, 1.5),
-        snr_db=rng.normal(channel.snr_db, 2.0),
-        ripple_db=rng.normal(channel.ripple_db, RIPPLE_DRIFT * RIPPLE_DB),
-        noise_ripple_db=rng.normal(channel.noise_ripple_db, RIPPLE_DRIFT * RIPPLE_DB),
+        snr_db=rng.normal(channel.snr_db, radios.snr_drift_db),
+        ripple_db=rng.normal(channel.ripple_db, radios.ripple_drift * RIPPLE_DB),
+        noise_ripple_db=rng.normal(channel.noise_ripple_db, radios.ripple_drift * RIPPLE_DB),
         drive=channel.drive * rng.lognormal(0, 0.2),
         click=channel.click * rng.lognormal(0, 0.4),
     )
@@ -77,14 +95,17 @@ def transmit(speech: np.ndarray, channel: Channel, rng: np.random.Generator) -> 
 
 
 def receive(
-    calls: Iterable[tuple[Call, np.ndarray]], squelch: bool, rng: np.random.Generator
+    calls: Iterable[tuple[Call, np.ndarray]],
+    squelch: bool,
+    rng: np.random.Generator,
+    radios: Radios = DISTINCT,
 ) -> Iterator[np.ndarray]:
     """Consecutive blocks of a recording, from calls and their speech, which is KEYING shorter.
 
     With squelch, a recording's gaps are a faint floor or digital zero. Without, they are as loud
     as the noise in an average transmission.
     """
-    channels: dict[str, Channel] = defaultdict(lambda: draw_channel(rng))
+    channels: dict[str, Channel] = defaultdict(lambda: draw_channel(rng, radios))
     floor = _gain(SQUELCHED_DB) * rng.integers(2) if squelch else _gain(LEVEL_DB - SNR_DB)
     hiss_ripple_db = draw_channel(rng).noise_ripple_db
 
@@ -98,7 +119,8 @@ def receive(
             yield hiss(first - position)
         silent = stop - first - len(speech)
         lead = round(silent * rng.uniform(0.1, 0.9))
-        yield transmit(np.pad(speech, (lead, silent - lead)), vary(channels[call.talker], rng), rng)
+        channel = vary(channels[call.talker], rng, radios)
+        yield transmit(np.pad(speech, (lead, silent - lead)), channel, rng)
         position = stop
     yield hiss(RATE)
 

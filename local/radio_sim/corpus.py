@@ -11,9 +11,9 @@ import av
 import numpy as np
 
 from librispeech import Utterance
-from radio_sim.channel import RATE, receive
+from radio_sim.channel import ALIKE, RATE, receive
 from radio_sim.traffic import Call, Traffic, plan_session
-from radio_sim.voices import Tape, cast_readers, speech_samples
+from radio_sim.voices import Tape, cast_readers, speech_samples, with_callsigns
 from spkseg.io.audio.source import AudioSource
 from spkseg.io.kaldi.datadir import DataDir, Segment, write_data_dir
 from spkseg.io.labels.rttm import write_rttm
@@ -50,7 +50,11 @@ def simulate(
         shuffled = [files[reader][n] for n in rng.permutation(len(files[reader]))]
         tapes[reader] = Tape(reader, cycle(shuffled) if traffic.repeat_voices else shuffled)
     spoken = ((call, tapes[readers[call.talker]].take(speech_samples(call))) for call in calls)
-    return Session(name, calls, readers, receive(spoken, traffic.squelch, rng))
+    if traffic.is_realistic:
+        audio = receive(with_callsigns(list(spoken), rng), traffic.squelch, rng, ALIKE)
+    else:
+        audio = receive(spoken, traffic.squelch, rng)
+    return Session(name, calls, readers, audio)
 
 
 def write_audio(path: Path, chunks: Iterable[np.ndarray]) -> None:

@@ -48,6 +48,8 @@ class Traffic:
     reply_gaps: bool = True
     squelch: bool = True
     repeat_voices: bool = False
+    # Radios that are alike and unsteady, and callsigns.
+    is_realistic: bool = False
 
 
 VARIANTS = {
@@ -59,6 +61,7 @@ VARIANTS = {
     "no_gap": Traffic(reply_gaps=False),
     "irregular": Traffic(exchanges=IRREGULAR, late_reply_share=0.3),
     "day": Traffic(transmissions=12000, shifts=6, median_pause=6.35, repeat_voices=True),
+    "realistic": Traffic(transmissions=270, is_realistic=True),
 }
 
 

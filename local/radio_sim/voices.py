@@ -1,7 +1,7 @@
 """LibriSpeech readers as talkers."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, cycle
 from pathlib import Path
 
@@ -19,6 +19,7 @@ SETS = ("tune", "test")
 FRAME = RATE // 100
 SILENCE_DB = 30
 KEPT_SILENT_FRAMES = 10
+CALLSIGN_SAMPLES, CALLSIGN_SHARE, CALLSIGN_BLUR = 9 * RATE // 10, 0.6, 0.4
 
 
 def read_split(path: Path, name: str) -> dict[str, float]:
@@ -105,3 +106,22 @@ class Tape:
             self.held = np.concatenate([self.held, shorten_pauses(read_audio(file, RATE))])
         speech, self.held = self.held[:size], self.held[size:]
         return speech
+
+
+def with_callsigns(
+    spoken: Sequence[tuple[Call, np.ndarray]], rng: np.random.Generator
+) -> Iterator[tuple[Call, np.ndarray]]:
+    """Some calls start, and some replies end, with a phrase that their talker keeps for the flight.
+
+    A repeat is played a little faster or slower, and half buried in other speech.
+    """
+    phrases: dict[tuple[str, str], np.ndarray] = {}
+    for (call, speech), (reply, _) in zip(spoken, [*spoken[1:], spoken[-1]], strict=True):
+        is_call = call.talker.startswith(CONTROLLER)
+        place = slice(CALLSIGN_SAMPLES) if is_call else slice(-CALLSIGN_SAMPLES, None)
+        if len(speech) >= CALLSIGN_SAMPLES and rng.random() < CALLSIGN_SHARE:
+            phrase = phrases.setdefault((call.talker, reply.talker * is_call), speech[place].copy())
+            times = np.arange(CALLSIGN_SAMPLES) * rng.uniform(0.95, 1.05)
+            again = np.interp(times, np.arange(CALLSIGN_SAMPLES), phrase, right=0)
+            speech[place] = (again + CALLSIGN_BLUR * speech[place]) / np.hypot(1, CALLSIGN_BLUR)
+        yield call, speech

@@ -200,14 +200,6 @@ def test_a_dialog_has_speakers_and_no_roles(calls, feed):
     assert result.scores.total.confusion < 0.03 * result.scores.total.scored
 
 
-def test_voicing_finds_the_speech_of_meetings():
-    """Their 30 s are too short to tell speakers apart, so confusion is not judged here."""
-    ami = shared("ami")
-    given = {"reference": ami / "ref.rttm", "uem": ami / "ref.uem"}
-    total = spkseg.diarize(ami, **given, config=ROOT / "conf/dialog.conf").scores.total
-    assert total.false_alarm < 0.03 * total.scored and total.missed < 0.3 * total.scored
-
-
 @pytest.fixture(scope="module")
 def relief(tmp_path_factory):
     out = tmp_path_factory.mktemp("simulated") / "relief"

@@ -4,6 +4,7 @@ import csv
 import shutil
 
 import numpy as np
+import pytest
 
 from feeds.conditions import RATE, Feed, conditions, scanner
 from spkseg.io.audio.reading import read_audio, write_wav
@@ -65,8 +66,9 @@ def test_conditions_are_scored_with_the_airport_left_out(tower, tmp_path):
     assert "from 1 recordings" in (tmp_path / "role_models/without_a.json").read_text()
 
 
-def test_the_labels_are_the_published_ones():
-    labels = sorted((ROOT / "egs/radio_feeds/labels").iterdir())
+@pytest.mark.parametrize(("ours", "theirs"), [("labels", "radio"), ("flights", "radio/flights")])
+def test_the_labels_are_the_published_ones(ours, theirs):
+    labels = sorted((ROOT / "egs/radio_feeds" / ours).iterdir())
     assert len(labels) == 4
     for path in labels:
-        assert path.read_bytes() == shared(f"radio/{path.name}").read_bytes()
+        assert path.read_bytes() == shared(f"{theirs}/{path.name}").read_bytes()

@@ -1,13 +1,12 @@
 """`spkseg.diarize`: the pipeline and its outputs, in one call."""
 
-import os
 from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
-from spkseg.io.store.conf import PathLike, call_settings
+from spkseg.io.store.conf import PathLike, as_paths, call_settings
 from spkseg.kernels.threads import one_blas_thread
 from spkseg.keywords import DiarizeOptions
 from spkseg.options import Setting
@@ -42,10 +41,9 @@ def diarize(
     `options` are those of `spkseg diarize`, with underscores, and win over the file `config`.
     Files are written only if `out` is given. If no recording can be read, this raises.
     """
-    files = [audio] if isinstance(audio, str | os.PathLike) else list(audio or ())
     settings = call_settings(config, options, "diarize()")
     paths = (Path(path) if path else None for path in (out, data, segments, reference, uem))
-    return diarize_files([Path(file) for file in files], settings, *paths)
+    return diarize_files(as_paths(audio), settings, *paths)
 
 
 def diarize_files(

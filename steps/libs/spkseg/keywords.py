@@ -13,7 +13,8 @@ class ScoreOptions(TypedDict, total=False):
 
 
 class DiarizeOptions(ScoreOptions, total=False):
-    method: Literal["default", "paper"]
+    method: Literal["default", "paper", "dialog"]
+    embedding_model: str | PathLike[str]
     channel: int
     pool: Literal["auto", "true", "false"] | bool
     given_feats: bool
@@ -53,11 +54,14 @@ class DiarizeOptions(ScoreOptions, total=False):
     cluster_threshold: float
     speaker_threshold: float
     merge_threshold: float
+    flights: bool
     vote: bool
     turn_taking: bool
     duration_weight: float
     reestimations: int
     voice_weight: float
+    separation: float
+    turn_pause: float
     report: bool
 
 
@@ -69,6 +73,7 @@ class ExportOptions(TypedDict, total=False):
 class VoiceOptions(TypedDict, total=False):
     prior: float
     min_probability: float
+    embedding_model: str | PathLike[str]
     min_seconds: float
     max_seconds: float
 
@@ -123,10 +128,12 @@ class BackgroundOptions(TypedDict, total=False):
     nap_mean_kept: float
     nap_rank: int
     nap_channel_spread: float
+    embedding_model: str | PathLike[str]
 
 
 class VerifyOptions(TypedDict, total=False):
     systems: str
+    embedding_model: str | PathLike[str]
     tnorm: Literal["gender", "pooled", "short", "none"]
     switch: bool
     summed: Literal["none", "enroll", "test", "both"]

@@ -19,6 +19,7 @@ from spkseg.io.labels.rttm import write_rttm
 from spkseg.io.store.text import write_lines, write_table
 from spkseg.metrics.detection import measure
 from spkseg.pipeline.verify import training as background
+from spkseg.pipeline.verify.front_ends import side_of
 from spkseg.pipeline.verify.model_files import load_model
 from spkseg.turns import Span
 from spkseg.verification.selection import (
@@ -92,7 +93,7 @@ def test_command_jobs_and_memory_give_the_same_scores(place, tmp_path):
 
     model = load_model(place / "model")
     paths = [place / f"enroll/s20-0-{k}.wav" for k in (0, 1)] + [place / "test/s20-1-2.wav"]
-    sides = [model.side("", read_audio(path, 8000), gender="m") for path in paths]
+    sides = [side_of(model, "", read_audio(path, 8000), gender="m") for path in paths]
     score = expected.scores[expected.pairs.index(("s20", "s20-1-2"))]
     assert model.compare([sides[:2]], sides[2:]) == pytest.approx(score, abs=1e-3)
 
@@ -143,7 +144,7 @@ def test_training_in_jobs_gives_the_same_ubm(place, tmp_path):
 def test_tnorm_is_the_standard_score_among_the_rules_cohort(place, rule):
     model = load_model(place / "model").only("mfcc")
     system, cohort = model.recognisers["mfcc"], model.cohorts["mfcc"]
-    enrolled, test = (model.side("", speak(21, seed)) for seed in (0, 1))
+    enrolled, test = (side_of(model, "", speak(21, seed)) for seed in (0, 1))
     assert model.common.gender_of([enrolled]) == "f"
     assert len(cohort.models) == len(cohort.short) == 2 * cohort.genders.count("f") == 20
     others = {
@@ -159,7 +160,7 @@ def test_tnorm_is_the_standard_score_among_the_rules_cohort(place, rule):
 
 def test_nap_shrinks_channels_more_than_speakers(place):
     model, random, sides = load_model(place / "model"), np.random.default_rng(0), []
-    for side in (model.side("", speak(speaker, 0)) for speaker in NEW):
+    for side in (side_of(model, "", speak(speaker, 0)) for speaker in NEW):
         for channel in random.normal(0, 5 / np.arange(1, 26), (2, 25)):
             sides.append(replace(side, streams={"full_band": side.streams["full_band"] + channel}))
     nap = model.recognisers["nap"]
@@ -174,7 +175,7 @@ def test_nap_shrinks_channels_more_than_speakers(place):
 def test_switching_makes_the_test_the_model(place):
     model, result = load_model(place / "model").only("mfcc"), verify(place, switch=True)
     paths = [place / f"enroll/s20-0-{k}.wav" for k in (0, 1)] + [place / "test/s22-1-2.wav"]
-    *enrolled, test = (model.side("", read_audio(path, 8000), gender="m") for path in paths)
+    *enrolled, test = (side_of(model, "", read_audio(path, 8000), gender="m") for path in paths)
     each = model.system_scores([[test]], enrolled, np.array([[0, 0], [0, 1]]))[:, 0]
     found = result.systems["mfcc"][result.pairs.index(("s20", "s22-1-2"))]
     assert found == pytest.approx(np.average(each, weights=[s.seconds for s in enrolled]), abs=1e-4)
@@ -262,7 +263,7 @@ def test_changed_audio_is_not_scored_from_stored_features(place, tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda d: d.update(version=3), "format version 3"),
+        (lambda d: d.update(version=4), "format version 4"),
         (lambda d: d["features"].update({"mfcc.lowest_centre": 100}), "mfcc.lowest_centre=100"),
         (lambda d: d.update(arrays="0"), "arrays.npz: damaged"),
         (lambda d: d["fusion"].pop("bias"), "damaged"),
@@ -345,7 +346,7 @@ def test_given_speech_labels_and_a_separate_cohort_are_used(place, tmp_path):
     )
     options = {"speech_labels": tmp_path / "rttm", "cohort": place / "enroll"}
     model = train(place, tmp_path / "model", systems="mfcc", fusion=False, **options)
-    man, woman = (model.side("", speak(speaker, 0)).seconds for speaker in (30, 31))
+    man, woman = (side_of(model, "", speak(speaker, 0)).seconds for speaker in (30, 31))
     assert man < woman / 2
     assert len(model.cohorts["mfcc"].models) <= len(NEW)
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from types import ModuleType
 
 from spkseg.cli.program import Parser, positive
+from spkseg.errors import SpksegError
 from spkseg.jobs.tasks import Jobs, in_this_process
 
 log = logging.getLogger(__name__)
@@ -37,6 +38,8 @@ def jobs_from(args: argparse.Namespace) -> AbstractContextManager[Jobs]:
     count, cmd = getattr(args, "nj", 1), getattr(args, "cmd", LOCAL)
     if count == 1 and cmd.removeprefix("utils/") == LOCAL:
         return in_this_process(args.work)
+    if not (args.work or args.out):
+        raise SpksegError("jobs need a folder to work in: give --out or --work")
     return nullcontext(Jobs(args.work or Path(f"{args.out.resolve()}.work"), count, cmd))
 
 

@@ -14,8 +14,6 @@ from spkseg.pipeline.diarize.stage_jobs import SPLITS, run_in_jobs
 from spkseg.pipeline.diarize.stages import Stage
 from spkseg.pipeline.diarize.unused import refuse_unused_settings
 
-MFCC_CONFS = {"default": "mfcc_wide.conf", "paper": "mfcc.conf"}
-
 
 def step_parser(description: str | None) -> Parser:
     parser = Parser(description)
@@ -31,7 +29,8 @@ def experiment_from(args: argparse.Namespace) -> Experiment:
     """Steps take their MFCC options from the checkout's conf/, so that edits there count."""
     config = build_config(given_settings(args))
     if not config.features.mfcc_config:
-        path = Path(sys.argv[0]).resolve().parents[1] / "conf" / MFCC_CONFS[config.method]
+        name = "mfcc.conf" if config.method == "paper" else "mfcc_wide.conf"
+        path = Path(sys.argv[0]).resolve().parents[1] / "conf" / name
         config = replace(config, features=replace(config.features, mfcc_config=str(path)))
     return Experiment(args.exp, config, args.lock_fd)
 
@@ -41,6 +40,8 @@ def run_stage(description: str | None, stage: Stage) -> None:
     add_job_arguments(parser)
     args = parser.parse_args()
     experiment = experiment_from(args)
+    if not stage.is_wanted(experiment.config):
+        return
     data = experiment.read_input()
     refuse_unused_settings(given_settings(args), experiment.config, data)
     count = job_count(args.nj, len(SPLITS[stage].units(data)), SPLITS[stage].unit)

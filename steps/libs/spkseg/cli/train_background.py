@@ -15,7 +15,10 @@ log = logging.getLogger(__name__)
 def add_arguments(parser: Parser) -> None:
     parser.describe("DATA --out DIR", "data/train --out exp/model")
     parser.add_argument(
-        "data", type=Path, metavar="DATA", help="a data directory with wav.scp and utt2spk"
+        "data",
+        type=Path,
+        metavar="DATA",
+        help="a folder of audio for each speaker, or a data directory",
     )
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="the model folder")
     parser.rare += [
@@ -27,7 +30,7 @@ def add_arguments(parser: Parser) -> None:
         )
     ]
     add_work_argument(parser)
-    parser.add_options(BackgroundConfig(), "systems")
+    parser.add_options(BackgroundConfig(), "systems", "embedding_model")
 
 
 def execute(args: argparse.Namespace) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 from spkseg.diarization.paper import PAPER_MFCC
 from spkseg.diarization.transmissions import Transmission
 from spkseg.models.gaussian import GaussianStats
+from spkseg.models.vectors import unit
 
 # Hum below the voice band and fine spectral detail tell transmitters apart.
 WIDE_MFCC = replace(
@@ -57,6 +58,17 @@ def places_among(old: Sequence[Transmission], new: Sequence[Transmission]) -> np
         return np.arange(len(old))
     places = {segment[:3]: place for place, segment in enumerate(old)}
     return np.array([places.get(segment[:3], -1) for segment in new])
+
+
+def embeddings_over(segments: Sequence[Transmission], turns: Sequence[Transmission]) -> np.ndarray:
+    """For each turn, the segments' pretrained embeddings, weighted by how far they overlap it."""
+    (heard, starts, ends), (asked, firsts, lasts) = (
+        map(np.array, zip(*(t[:3] for t in own), strict=True)) for own in (segments, turns)
+    )
+    overlaps = np.minimum(ends, lasts[:, None]) - np.maximum(starts, firsts[:, None])
+    return (overlaps.clip(0) * (heard == asked[:, None])) @ unit(
+        np.array([s.embedding for s in segments])
+    )
 
 
 def presence(heard: np.ndarray, asked: np.ndarray) -> np.ndarray:

@@ -17,6 +17,7 @@ class SystemConfig:
     cluster_threshold: float = option(3.0, "mean PLDA score that joins two clusters", "LLR")
     speaker_threshold: float = option(0.0, "the same for final speakers; higher finds more", "LLR")
     merge_threshold: float = option(1.45, "normalised GLR below which clusters merge", low=0)
+    flights: bool = option(True, "tell pilots apart by callsigns and the speaker model too")
     vote: bool = option(True, "average the roles from several clusterings")
     turn_taking: bool = option(True, "use the gaps between turns as evidence of roles")
     duration_weight: float = option(0.7, "log odds of a controller for each e-fold of duration")

@@ -10,7 +10,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from spkseg.diarization.block import SPEAKER_CEPSTRA, gaps_between, voice_stats
+from spkseg.diarization.block import SPEAKER_CEPSTRA, voice_stats
 from spkseg.diarization.transmissions import Labelling, Transmission
 from spkseg.diarization.turn_taking import NO_GAP
 from spkseg.kernels.jit import kernel
@@ -72,9 +72,12 @@ class _SpeakerModels:
         return (self.centre + mean).astype(np.float32), whiten, float(np.log(np.diag(root)).sum())
 
 
-def _is_joined(turns: Sequence[Transmission]) -> np.ndarray:
-    """For each pair of neighbours, whether no gap parts them."""
-    return np.abs(gaps_between(turns)) < NO_GAP
+def _is_joined(turns: Sequence[Transmission], pause: float = NO_GAP) -> np.ndarray:
+    """For each pair of neighbours, whether they are of one recording and no `pause` parts them."""
+    is_near = [
+        a.recording == b.recording and abs(b.start - a.end) < pause for a, b in pairwise(turns)
+    ]
+    return np.array(is_near, bool)
 
 
 def resegment(
@@ -148,10 +151,10 @@ def _decode(log_likelihood: np.ndarray, penalties: np.ndarray, shortest: int) ->
     return changes
 
 
-def join_repeats(labelling: Labelling) -> Labelling:
-    """Make one turn of neighbours with one speaker and no gap. The longest stands for them."""
+def join_repeats(labelling: Labelling, pause: float = NO_GAP) -> Labelling:
+    """Make one turn of neighbours with one speaker and no `pause`. The longest stands for them."""
     turns, speaker = labelling.transmissions, labelling.speaker
-    runs = _runs((speaker[1:] != speaker[:-1]) | ~_is_joined(turns))
+    runs = _runs((speaker[1:] != speaker[:-1]) | ~_is_joined(turns, pause))
     kept = [max(run, key=lambda index: len(turns[index].cepstra)) for run in runs]
     return Labelling(
         [_join(turns[run.start : run.stop]) for run in runs],

@@ -11,6 +11,7 @@ class Transmission(NamedTuple):
     """A segment's cepstra from c0 up, and which frames passed the energy screen.
 
     `clock` is when its recording started, in seconds on a recorder's clock, if that is known.
+    `embedding` is a pretrained model's.
     """
 
     recording: str
@@ -19,6 +20,7 @@ class Transmission(NamedTuple):
     cepstra: np.ndarray
     loud: np.ndarray
     clock: float = np.nan
+    embedding: np.ndarray | None = None
 
 
 @dataclass(frozen=True)

@@ -69,12 +69,21 @@ class MfccConfig:
 
 def compute_mfcc(samples: np.ndarray, config: MfccConfig) -> np.ndarray:
     """Frames by `num_ceps`, float32, from samples on the 16-bit scale."""
+    filterbank, energy = compute_filterbank(samples, config)
+    cepstra = filterbank @ cepstral_transform(config)
+    if config.use_energy:
+        cepstra[:, 0] = np.log(np.maximum(energy, max(ENERGY_FLOOR, config.energy_floor)))
+    return cepstra
+
+
+def compute_filterbank(samples: np.ndarray, config: MfccConfig) -> tuple[np.ndarray, np.ndarray]:
+    """Frames by log filter energies, as from compute-fbank-feats, and each frame's raw energy."""
     from spkseg.features.spectrum import filterbank_energies  # imports numba
 
     frames = config.frame_count(len(samples))
     samples = np.ascontiguousarray(samples, np.float32)
     if frames == 0:
-        return np.zeros((0, config.num_ceps), np.float32)
+        return np.zeros((0, config.num_mel_bins), np.float32), np.zeros(0, np.float32)
     if config.dither:
         noise = np.random.default_rng(0).standard_normal(len(samples), np.float32)
         samples = samples + config.dither * noise
@@ -82,7 +91,7 @@ def compute_mfcc(samples: np.ndarray, config: MfccConfig) -> np.ndarray:
         lead = config.window_samples // 2 - config.shift_samples // 2
         samples = np.pad(samples, (max(lead, 0), config.window_samples), "symmetric")
         samples = samples[max(-lead, 0) :]
-    window, filters, dct = _tables(config)
+    window, filters, _ = _tables(config)
     mel, energy = filterbank_energies(
         samples,
         frames,
@@ -92,10 +101,7 @@ def compute_mfcc(samples: np.ndarray, config: MfccConfig) -> np.ndarray:
         config.preemphasis_coefficient,
         config.remove_dc_offset,
     )
-    cepstra = np.log(np.maximum(mel, ENERGY_FLOOR, out=mel), out=mel).T @ dct
-    if config.use_energy:
-        cepstra[:, 0] = np.log(np.maximum(energy, max(ENERGY_FLOOR, config.energy_floor)))
-    return cepstra
+    return np.log(np.maximum(mel, ENERGY_FLOOR, out=mel), out=mel).T, energy
 
 
 def mel_scale(hertz: np.ndarray) -> np.ndarray:

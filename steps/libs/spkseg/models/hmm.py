@@ -29,3 +29,31 @@ def viterbi(emissions: np.ndarray, transitions: np.ndarray) -> np.ndarray:
         path[t] = state
         state = came_from[t, state]
     return path
+
+
+@kernel
+def sticky_posteriors(emissions: np.ndarray, prior: np.ndarray, stay: float) -> np.ndarray:
+    """Steps by states, by the forward-backward algorithm, from log likelihoods.
+
+    At each step the state is kept with probability `stay`, or else drawn anew from `prior`.
+    """
+    steps, states = emissions.shape
+    likelihoods, posteriors = np.empty((steps, states)), np.empty((steps, states))
+    predicted, later = prior.copy(), np.ones(states)
+    for t in range(steps):
+        best, total = emissions[t].max(), 0.0
+        for k in range(states):
+            likelihoods[t, k] = np.exp(emissions[t, k] - best)
+            total += predicted[k] * likelihoods[t, k]
+        for k in range(states):
+            posteriors[t, k] = predicted[k] * likelihoods[t, k] / total
+            predicted[k] = stay * posteriors[t, k] + (1 - stay) * prior[k]
+    for t in range(steps - 1, -1, -1):
+        total = anew = 0.0
+        for k in range(states):
+            total += posteriors[t, k] * later[k]
+            anew += prior[k] * likelihoods[t, k] * later[k]
+        for k in range(states):
+            posteriors[t, k] *= later[k] / total
+            later[k] = stay * likelihoods[t, k] * later[k] / anew + (1 - stay)
+    return posteriors

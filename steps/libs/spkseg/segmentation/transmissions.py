@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from spkseg.models.network import Network
 from spkseg.segmentation.bursts import (
     FRAMES_PER_SECOND,
     BurstConfig,
@@ -15,8 +16,10 @@ from spkseg.segmentation.bursts import (
     runs_of,
 )
 from spkseg.segmentation.cues import stream_cues
-from spkseg.segmentation.network import Network
 
+# The network hears under a second on either side. It gives the log odds that a step's first and
+# second 10 ms lie in a transmission, and that one starts near it.
+DILATIONS, OUTPUTS = (1, 2, 4, 8, 16, 12, 3), 3
 # A start with these log odds parts two transmissions. Weaker ones are left to change detection.
 SURE_START = 2.2
 # A start lies within this many frames of the peak of its log odds.

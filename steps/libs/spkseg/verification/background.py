@@ -9,6 +9,7 @@ import numpy as np
 from spkseg.errors import SpksegError
 from spkseg.options import group, option
 from spkseg.verification.common import FRONT_ENDS, CommonConfig, CommonModels
+from spkseg.verification.domain import UNLIKE, novelty
 from spkseg.verification.fusion import DEFAULT_FUSION, Fusion, FusionConfig, train_fusion
 from spkseg.verification.recogniser import Recogniser
 from spkseg.verification.selection import HeldOutConfig, SelectionConfig
@@ -32,7 +33,8 @@ class BackgroundConfig:
     each: SystemsConfig = group(SystemsConfig(), title="the recognisers")
 
     def __post_init__(self) -> None:
-        system_names(self.systems)
+        if "embedding" in system_names(self.systems) and not self.each.embedding.model:
+            raise SpksegError("the embedding system needs --embedding-model")
 
     def front_ends(self, summed: bool = True) -> dict[str, FrontEnd]:
         """Only summed calls need the second speech detector's stream."""
@@ -58,13 +60,15 @@ class Background:
         """The fused score of minimum DCF on the held-out speakers."""
         return self.fusion.threshold if self.fusion else None
 
-    def front_ends(self, summed: bool = False) -> dict[str, FrontEnd]:
-        return self.config.front_ends(summed)
+    @property
+    def nontargets(self) -> np.ndarray:
+        """The fused scores of the held-out trials between two speakers."""
+        return self.fuse(self.held_out["scores"][~self.held_out["is_target"]])
 
-    def side(self, name: str, samples: np.ndarray, **labels: Any) -> Side:
-        """A prepared side, from samples at `side.RATE`."""
-        streams = {key: end.compute(samples) for key, end in self.front_ends().items()}
-        return self.common.prepare(Side(name, streams, **labels))
+    def is_unlike(self, sides: Sequence[Side]) -> bool:
+        """Whether this audio is unlike the training data. Models before version 3 cannot say."""
+        domain = self.common.arrays.get("domain")
+        return domain is not None and novelty(domain, sides) > UNLIKE
 
     def calibrated(self, held_out: Mapping[str, np.ndarray]) -> "Background":
         scores, is_target, speakers = (held_out[k] for k in ("scores", "is_target", "speakers"))

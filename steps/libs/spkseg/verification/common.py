@@ -22,6 +22,7 @@ from spkseg.segmentation.hmm_speech import (
     train_speech_hmm,
     widen,
 )
+from spkseg.verification.domain import fit_domain
 from spkseg.verification.side import FrontEnd, Side, grouped
 
 log = logging.getLogger(__name__)
@@ -158,8 +159,9 @@ def train_detectors(
 
 
 def train_common(detectors: CommonModels, sides: Sequence[Side], fit: Fit) -> CommonModels:
-    """Add the gender and channel models that the labels of these prepared sides allow."""
+    """Add the domain of these prepared sides, and the models that their labels allow."""
     config, arrays, features = detectors.config, dict(detectors.arrays), detectors.unmapped
+    arrays["domain"] = fit_domain(sides)
     genders = [[side for side in sides if side.gender == gender] for gender in "fm"]
     maps = config.feature_mapping and len({side.channel for side in sides} - {""}) > 1
     if config.feature_mapping and not maps:

@@ -10,6 +10,7 @@ from spkseg.options import option
 
 # Keeps the mean distance of any two clusters that share a recording above every threshold.
 APART = 1e12
+MOST_COMPANIONS = 30  # enough for a mean and a deviation; each costs an enrolment
 
 
 @dataclass(frozen=True)

@@ -16,11 +16,12 @@ from spkseg.features.mfcc import MfccConfig
 from spkseg.features.trajectories import add_deltas, deltas
 from spkseg.kernels.threads import parallel_map
 from spkseg.models.gmm import Gmm
+from spkseg.models.vectors import unit
 from spkseg.options import option
 from spkseg.segmentation.hmm_speech import FRAME_SECONDS
 from spkseg.verification.common import CommonModels, Fit
 from spkseg.verification.side import RATE, Cepstra, FrontEnd, Side, grouped, piece_of
-from spkseg.verification.vectors import VectorSystem, unit
+from spkseg.verification.vectors import VectorSystem
 
 FULL_BAND = MfccConfig(
     sample_frequency=float(RATE),

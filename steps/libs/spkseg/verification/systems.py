@@ -10,7 +10,12 @@ from spkseg.verification.lp_systems import Fmbwf0System, LpccSystem
 from spkseg.verification.nap import NapConfig, NapSystem
 from spkseg.verification.phonemes import PhonemeSystem
 from spkseg.verification.recogniser import Recogniser
-from spkseg.verification.vectors import XvectorConfig, XvectorSystem
+from spkseg.verification.vectors import (
+    EmbeddingConfig,
+    EmbeddingSystem,
+    XvectorConfig,
+    XvectorSystem,
+)
 from spkseg.verification.word_lm import WordConfig, WordSystem
 
 
@@ -23,6 +28,7 @@ class SystemsConfig:
     wlm: WordConfig = group(WordConfig(), "wlm_")
     nap: NapConfig = group(NapConfig(), "nap_")
     xvector: XvectorConfig = group(XvectorConfig(), "xvector_")
+    embedding: EmbeddingConfig = group(EmbeddingConfig(), "embedding_")
 
 
 SYSTEMS: dict[str, type[Recogniser[Any]]] = {
@@ -33,6 +39,7 @@ SYSTEMS: dict[str, type[Recogniser[Any]]] = {
     "wlm": WordSystem,
     "nap": NapSystem,
     "xvector": XvectorSystem,
+    "embedding": EmbeddingSystem,
 }
 
 

@@ -10,7 +10,8 @@ import numpy as np
 
 from spkseg.errors import SpksegError
 from spkseg.kernels.threads import parallel_map
-from spkseg.options import Config
+from spkseg.models.vectors import unit
+from spkseg.options import Config, option
 from spkseg.verification.common import CommonModels, Fit
 from spkseg.verification.recogniser import Recogniser, Scorer
 from spkseg.verification.side import Side, evened, grouped
@@ -19,10 +20,6 @@ from spkseg.verification.tnorm import LEAST_MODELS
 COHORT_SESSIONS = 500  # bounds the model's size
 # Scores are normalised against this many of the background's nearest sessions.
 NEAREST = 100
-
-
-def unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
 
 
 def spread_sessions(sides: Sequence[Side], most: int) -> list[list[Side]]:
@@ -104,3 +101,25 @@ class XvectorSystem(VectorSystem[XvectorConfig]):
                 f"found an array of shape {vector.shape}"
             )
         return unit(vector)
+
+
+@dataclass(frozen=True)
+class EmbeddingConfig:
+    model: str = option("", "a pretrained speaker model, as one more system", "FILE.onnx|HUB_ID")
+
+
+class EmbeddingSystem(VectorSystem[EmbeddingConfig]):
+    """A pretrained model's embeddings of even pieces, weighted by the speech in each."""
+
+    @classmethod
+    def train(
+        cls, config: EmbeddingConfig, common: CommonModels, sides: Sequence[Side], fit: Fit
+    ) -> Self:
+        return cls(config, common, {}).with_cohort(sides)
+
+    def vectors(self, groups: Sequence[Sequence[Side]]) -> np.ndarray:
+        def total(side: Side) -> np.ndarray:
+            pieces = unit(side.streams["embedding"])
+            return [part.sum() for part in np.array_split(side.speech, len(pieces))] @ pieces
+
+        return unit(np.stack([np.sum([*map(total, sides)], axis=0) for sides in groups]))

@@ -3,7 +3,7 @@
 import os
 import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -37,3 +37,8 @@ def call_settings(
 ) -> list[Setting]:
     """What a Python caller set: the lines of its conf file, then its keywords."""
     return (read_conf(Path(config)) if config else []) + settings_from(keywords, origin)
+
+
+def as_paths(given: PathLike | Iterable[PathLike] | None) -> list[Path]:
+    """From an argument that is one path or several."""
+    return [Path(given)] if isinstance(given, str | os.PathLike) else list(map(Path, given or ()))

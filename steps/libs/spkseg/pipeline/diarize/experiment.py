@@ -29,6 +29,7 @@ from spkseg.pipeline.diarize.stages import (
     MFCC,
     SEGMENT,
     STAGES,
+    XVECTORS,
     Stage,
 )
 from spkseg.pipeline.runs.folder import FOREIGN, TURNS, require_same_audio
@@ -117,7 +118,7 @@ class Experiment:
     def require(self, last: Stage, data: DataDir) -> None:
         """Refuse to build on the stages up to `last` unless these options and inputs made them."""
         self.require_input(data, may_be_edited=True)
-        stages = STAGES[INPUT.number : last.number]
+        stages = [s for s in STAGES[1:] if s.number <= last.number and s.is_wanted(self.config)]
         if stages and (self.path / TURNS).exists() and not read_stamp(self.folder(SEGMENT)):
             raise SpksegError(
                 f"{self.path} was written by spkseg diarize, which keeps no files between the "
@@ -144,7 +145,7 @@ class Experiment:
         if stage.previous == INPUT:  # `data` differs from the stamp's where it was edited
             read += {_input_digests(data)[LISTED]} - {(read_stamp(before) or {}).get(LISTED)}
         stamp = self._options(stage) | {f"files in {before.name}": digest(read)}
-        if stage in (MFCC, DISTANCES):  # their scp files name the archives in full
+        if stage in (MFCC, XVECTORS, DISTANCES):  # their scp files name the archives in full
             stamp["location"] = str(self.path.resolve())
         return stamp
 
@@ -152,7 +153,9 @@ class Experiment:
         return stage.options(self.config) if stage.options else {}
 
     def _files_from(self, first: Stage) -> list[Path]:
-        return [file for stage in STAGES[first.number - 1 :][::-1] for file in self.files_of(stage)]
+        return [
+            file for stage in STAGES[STAGES.index(first) :][::-1] for file in self.files_of(stage)
+        ]
 
 
 def files_read(data: DataDir, data_dir: Path | None, *others: Path | None) -> list[Path]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from spkseg.diarization.block import WIDE_MFCC
 from spkseg.diarization.transmissions import Transmission
+from spkseg.features.embeddings import RATE as EMBEDDING_RATE
 from spkseg.features.mfcc import compute_mfcc
 from spkseg.features.torch_backend import compute_mfcc_torchaudio
 from spkseg.features.vad import loudest_frames
@@ -15,18 +16,20 @@ from spkseg.io.audio.reading import cut_spans, stream_audio
 from spkseg.io.audio.source import AudioError, AudioSource
 from spkseg.io.kaldi.archives import ScpReader
 from spkseg.io.kaldi.datadir import MAX_OVERSHOOT, TO_THE_END, DataDir, Segment, cut_utterances
-from spkseg.io.store.detector import read_detector
+from spkseg.io.store.networks import DETECTOR, read_network
 from spkseg.io.store.text import Line
+from spkseg.kernels.threads import parallel_map
+from spkseg.models.network import Network
 from spkseg.pipeline.diarize.settings import SEGMENTATION_RATE, DiarizeConfig, SegmentConfig
+from spkseg.pipeline.pretrained import EmbeddingModel
 from spkseg.progress import progress
 from spkseg.segmentation.bursts import FRAMES_PER_SECOND, join_speech, runs_of
 from spkseg.segmentation.change import find_changes, start_penalties
 from spkseg.segmentation.energy import find_bursts, frame_levels, tidy_bursts
-from spkseg.segmentation.network import Network
-from spkseg.segmentation.transmissions import find_transmissions, weigh_frames
+from spkseg.segmentation.rooms import find_speech
+from spkseg.segmentation.transmissions import DILATIONS, find_transmissions, weigh_frames
 
 KEPT_SAMPLES = 1 << 25
-VOWEL_FRAMES = 8
 SAMPLES_PER_FRAME = SEGMENTATION_RATE // FRAMES_PER_SECOND
 
 
@@ -69,6 +72,8 @@ def segment_recording(
         return {name: within(name, given[name], duration) for name in given}, duration
     if config.chosen_detector == "network":
         bursts, penalties = _network_bursts(chunks(), config)
+    elif config.chosen_detector == "voicing":
+        bursts, penalties = _room_bursts(chunks(), recording, config)
     else:
         bursts, penalties = _level_bursts(chunks(), recording, config)
     if config.change.detect_changes:
@@ -94,6 +99,16 @@ def compute_features(
             cepstra = compute_mfcc(samples, mfcc)
         loud = loudest_frames(cepstra[:, 0], options.keep_fraction)
         yield name, Transmission(*segments[name], cepstra, loud)
+
+
+def compute_embeddings(
+    recording: Recording, segments: Mapping[str, Segment], model: EmbeddingModel
+) -> dict[str, np.ndarray]:
+    chunks = stream_audio(recording.source, EMBEDDING_RATE)
+    audio = (samples for _, samples in cut_utterances(chunks, segments, EMBEDDING_RATE))
+    vectors = parallel_map(model.extractor.embed, audio)
+    shown = progress(vectors, f"embeddings of {recording.name}", len(segments))
+    return dict(zip(segments, shown, strict=True))
 
 
 class StoredFeatures:
@@ -144,7 +159,7 @@ def within(name: str, segment: Segment, duration: float) -> Segment:
 
 @cache
 def shipped_network() -> Network:
-    return Network(**read_detector())
+    return Network(**read_network(DETECTOR), dilations=DILATIONS)
 
 
 def _network_bursts(
@@ -156,6 +171,20 @@ def _network_bursts(
     return bursts, start_penalties(evidence.start, squelched, bursts, config.change)
 
 
+def _room_bursts(
+    chunks: Iterable[np.ndarray], recording: Recording, config: SegmentConfig
+) -> tuple[np.ndarray, np.ndarray]:
+    from spkseg.features.pitch import track_pitch
+
+    evidence = weigh_frames(shipped_network(), chunks)
+    vowels = [
+        runs_of(track_pitch(chunk, SEGMENTATION_RATE).f0 > 0) + minute * 60 * FRAMES_PER_SECOND
+        for minute, chunk in enumerate(_minutes(recording, len(evidence.level)))
+    ]
+    bursts = find_speech(evidence, np.concatenate(vowels), config.bursts)
+    return bursts, np.broadcast_to(config.change.change_penalty, len(evidence.level))
+
+
 def _level_bursts(
     chunks: Iterable[np.ndarray], recording: Recording, config: SegmentConfig
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -164,8 +193,7 @@ def _level_bursts(
     if config.chosen_detector == "energy":
         bursts, squelched = find_bursts(levels, config.energy, config.bursts)
     else:
-        detect = _hmm_speech if config.detector == "hmm" else _voiced_speech
-        speech = join_speech(detect(recording, len(levels)), len(levels), config.bursts)
+        speech = join_speech(_hmm_speech(recording, len(levels)), len(levels), config.bursts)
         bursts, squelched = tidy_bursts(speech, levels, config.bursts), False
     penalty = config.change.clear_change_penalty if squelched else config.change.change_penalty
     return bursts, np.broadcast_to(penalty, len(levels))
@@ -190,14 +218,3 @@ def _hmm_speech(recording: Recording, frames: int) -> np.ndarray:
     cepstra = np.concatenate([TELEPHONE.compute(chunk) for chunk in chunks])
     speech = bootstrap_speech(cepstra, SpeechHmmConfig())
     return np.rint(speech * FRAMES_PER_SECOND).astype(np.int64)
-
-
-def _voiced_speech(recording: Recording, frames: int) -> np.ndarray:
-    """Vowels: in a room, breath and rustling are as loud as speech but have no pitch."""
-    from spkseg.features.pitch import track_pitch
-
-    vowels = [
-        runs_of(track_pitch(chunk, SEGMENTATION_RATE).f0 > 0) + minute * 60 * FRAMES_PER_SECOND
-        for minute, chunk in enumerate(_minutes(recording, frames))
-    ]
-    return np.concatenate([runs[runs[:, 1] - runs[:, 0] >= VOWEL_FRAMES] for runs in vowels])

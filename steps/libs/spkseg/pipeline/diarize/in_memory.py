@@ -12,6 +12,7 @@ from spkseg.io.kaldi.datadir import DataDir
 from spkseg.jobs.batch import attempt_each, report_failures
 from spkseg.pipeline.diarize.front_end import (
     Recording,
+    compute_embeddings,
     compute_features,
     given_features,
     segment_recording,
@@ -55,7 +56,8 @@ def check_before_start(
 ) -> "Reference | None":
     """Read everything that could be wrong, before the long work and before any output."""
     controller_times(data, config.cluster)
-    _ = config.mfcc, config.llr_curves, config.role_model
+    _ = config.mfcc, config.llr_curves, config.role_model, config.speaker_model
+    _ = config.pretrained and config.pretrained.extractor
     if reference is None:
         if uem:
             raise SpksegError("a UEM is of use only with a reference")
@@ -69,7 +71,7 @@ def diarize_data(data: DataDir, config: DiarizeConfig) -> Diarization:
     """The whole method on a checked input, with no file written."""
     durations: dict[str, float] = {}
     failed: dict[str, str] = {}
-    stored = given_features(data, config)
+    stored, model = given_features(data, config), config.pretrained
     if config.features.backend == "torchaudio":
         require_torchaudio(config.features.device)
 
@@ -77,7 +79,8 @@ def diarize_data(data: DataDir, config: DiarizeConfig) -> Diarization:
         recording = Recording(name, data.recordings[name])
         segments, durations[name] = segment_recording(recording, data, config.segment)
         found = stored.read(segments) if stored else compute_features(recording, segments, config)
-        return [transmission for _, transmission in found]
+        vectors = compute_embeddings(recording, segments, model) if model else {}
+        return [transmission._replace(embedding=vectors.get(key)) for key, transmission in found]
 
     def label(pool: str) -> list[TurnDistances]:
         analysed = dict(attempt_each(analyse, data.pools[pool], failed, "reading"))

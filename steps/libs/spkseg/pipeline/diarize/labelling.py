@@ -7,9 +7,12 @@ from typing import TypeVar
 
 import numpy as np
 
+from spkseg.diarization.block import cepstra_of, embeddings_over
 from spkseg.diarization.config import Knowledge
+from spkseg.diarization.dialog import label_dialog, widened
 from spkseg.diarization.distances import distance_matrix, segment_stats, updated_distances
 from spkseg.diarization.duration_llr import llr_distances
+from spkseg.diarization.flights import exchange_cues, flight_odds, group_flights
 from spkseg.diarization.linking import link_speakers
 from spkseg.diarization.model import BlockModel, label_segments
 from spkseg.diarization.paper import label_paper
@@ -80,12 +83,17 @@ def label_pool(
         unmatched -= set(matches)
         if config.method == "paper":
             labelling = label_paper(block, _rescaled(block, distances, config), *each_block)
+        elif config.method == "dialog":
+            labelling = _dialog(block, Knowledge(*each_block), data.segments is None, config)
         else:
             known = Knowledge(*each_block, sorted(matches.values()))
             model = fit_block(block, distances, known, system, config.role_model)
             labelling = label_segments(model, block)
             if data.segments is None:
                 labelling = _refined(labelling, model, distances, known, config)
+            labelling = _with_flights(labelling, block, known, config)
+            if data.segments is None:
+                labelling = join_repeats(labelling)
         labellings.append(labelling)
     if unmatched:
         recording, seconds = min(unmatched)
@@ -137,6 +145,41 @@ def _refined(
     if [t[:3] for t in pieces] != [t[:3] for t in turns] and known.fewest <= len(pieces):
         labelling = relabelled(pieces)
     return join_repeats(labelling)
+
+
+def _embeddings(
+    turns: Sequence[Transmission], block: Sequence[Transmission], config: DiarizeConfig
+) -> list[np.ndarray]:
+    """Our own, and the pretrained ones if the block's segments have any."""
+    assert config.speaker_model
+    own = config.speaker_model.embed(cepstra_of(turns))
+    return [own] if block[0].embedding is None else [own, embeddings_over(block, turns)]
+
+
+def _with_flights(
+    labelling: Labelling, block: Sequence[Transmission], known: Knowledge, config: DiarizeConfig
+) -> Labelling:
+    """Group the pilots' turns anew, unless one talker says them all."""
+    is_pilot = ~labelling.is_controller
+    if not config.speaker_model or len(set(labelling.speaker[is_pilot].tolist())) < 2:
+        return labelling
+    calls, call = join_spills(labelling.transmissions)
+    is_controller = np.bincount(call, is_pilot) == 0
+    pilots = [calls[k] for k in np.flatnonzero(~is_controller)]
+    odds = flight_odds(exchange_cues(calls, is_controller), _embeddings(pilots, block, config))
+    rows = np.cumsum(~is_controller)[call[is_pilot]] - 1
+    threshold = config.cluster.system.speaker_threshold
+    return group_flights(labelling, odds[np.ix_(rows, rows)], known, threshold)
+
+
+def _dialog(
+    block: Sequence[Transmission], known: Knowledge, may_move: bool, config: DiarizeConfig
+) -> Labelling:
+    options = config.cluster
+    labelling = label_dialog(block, _embeddings(block, block, config), known, options.dialog)
+    if not may_move:
+        return labelling
+    return widened(join_repeats(labelling, options.dialog.turn_pause))
 
 
 def _speaker_range(
@@ -202,6 +245,8 @@ def _turns_of(
 
 def distance_names(config: DiarizeConfig) -> tuple[str, str]:
     """What a method's distances between turns are called, and the linkage that suits them."""
+    if config.method == "dialog":
+        return "cosine distance", "average"
     if config.method != "paper":
         return "negative log likelihood ratio", "average"
     kind = config.distances.distance

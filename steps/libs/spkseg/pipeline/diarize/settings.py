@@ -1,4 +1,4 @@
-"""Every option of a diarization run, and the two methods as sets of defaults."""
+"""Every option of a diarization run, and the three methods as sets of defaults."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -7,18 +7,22 @@ from pathlib import Path
 
 from spkseg.diarization.block import WIDE_MFCC
 from spkseg.diarization.config import SystemConfig
+from spkseg.diarization.dialog import DialogConfig
 from spkseg.diarization.distances import DistanceConfig
 from spkseg.diarization.duration_llr import LlrCurves
 from spkseg.diarization.paper import PAPER_MFCC
 from spkseg.diarization.resegment import ResegmentConfig
 from spkseg.diarization.role_model import RoleModel
+from spkseg.diarization.speaker_model import SpeakerModel
 from spkseg.errors import SpksegError
 from spkseg.features.mfcc import MfccConfig
 from spkseg.io.store.conf import read_conf
 from spkseg.io.store.llr_curves import read_llr_curves
+from spkseg.io.store.networks import SPEAKER_MODEL, read_network
 from spkseg.io.store.role_model import SHIPPED, read_role_model
 from spkseg.metrics.der import DerConfig
-from spkseg.options import Setting, configure, group, option
+from spkseg.options import Setting, canonical, configure, group, option
+from spkseg.pipeline.pretrained import EmbeddingModel
 from spkseg.segmentation.bursts import BurstConfig
 from spkseg.segmentation.change import ChangeConfig
 from spkseg.segmentation.energy import EnergyConfig
@@ -79,6 +83,7 @@ class ClusterConfig:
     role_model: str = option("", "one from train-roles, in place of our own", "FILE|none")
     boundaries: ResegmentConfig = group(ResegmentConfig(), title="resegmentation")
     system: SystemConfig = group(SystemConfig(), title="speakers and roles")
+    dialog: DialogConfig = group(DialogConfig(), title="dialog")
 
     def __post_init__(self) -> None:
         wanted = self.num_speakers or self.min_speakers
@@ -87,8 +92,19 @@ class ClusterConfig:
 
 
 @dataclass(frozen=True)
-class DiarizeConfig:
-    method: str = option("default", "paper is the 1991 method", choices=("default", "paper"))
+class _Method:
+    method: str = option(
+        "default",
+        "paper is the 1991 method, and dialog has no roles",
+        choices=("default", "paper", "dialog"),
+    )
+
+
+@dataclass(frozen=True)
+class DiarizeConfig(_Method):
+    embedding_model: str = option(
+        "", "a pretrained speaker model, to tell speakers apart", "FILE.onnx|HUB_ID"
+    )
     input: InputConfig = group(InputConfig(), title="input")
     segment: SegmentConfig = group(SegmentConfig(), title="segmentation")
     features: FeatureConfig = group(FeatureConfig(), title="cepstra")
@@ -102,7 +118,14 @@ class DiarizeConfig:
         """Requests that cannot be met. `unused.py` has the settings that would merely be idle."""
         is_paper, is_torch = self.method == "paper", self.features.backend == "torchaudio"
         pointed, roles = self.cluster.controller_at, self.cluster.system.roles
+        is_dialog, has_flights = self.method == "dialog", roles and self.cluster.system.flights
         conflicts = [
+            (is_dialog and roles, "--method dialog gives no roles; drop --roles true"),
+            (self.embedding_model and is_paper, "the paper's method uses no embedding-model"),
+            (
+                self.embedding_model and not (is_dialog or has_flights),
+                "embedding-model needs --method dialog, or roles and flights",
+            ),
             (is_paper and pointed, "controller-at does not apply to the paper's method"),
             (is_paper and not roles, "the paper's method always gives roles; drop --roles false"),
             (pointed and not roles, "controller-at needs roles; drop --roles false"),
@@ -125,14 +148,31 @@ class DiarizeConfig:
     def _names_role_model(self) -> bool:
         return self.cluster.role_model.lower() not in ("", "none")
 
+    def _has_default_cepstra(self, needed_by: str) -> bool:
+        """The role model and the speaker model know no others."""
+        fits = self.mfcc == WIDE_MFCC and not self.input.given_feats
+        if needed_by and not fits:
+            raise SpksegError(
+                f"{needed_by} needs the default cepstra; drop --mfcc-config or --given-feats"
+            )
+        return fits
+
+    @cached_property
+    def speaker_model(self) -> SpeakerModel | None:
+        is_dialog, system = self.method == "dialog", self.cluster.system
+        needed_by = "--method dialog" if is_dialog else self.embedding_model and "embedding-model"
+        has_flights = self.method == "default" and system.roles and system.flights
+        if self._has_default_cepstra(needed_by) and (is_dialog or has_flights):
+            return SpeakerModel.of(read_network(SPEAKER_MODEL))
+        return None
+
+    @cached_property
+    def pretrained(self) -> EmbeddingModel | None:
+        return EmbeddingModel.find(self.embedding_model) if self.embedding_model else None
+
     @cached_property
     def role_model(self) -> RoleModel | None:
-        """A role model knows only the default's own cepstra."""
-        fits = self.mfcc == WIDE_MFCC and not self.input.given_feats
-        if self._names_role_model and not fits:
-            raise SpksegError(
-                "role-model needs the default cepstra; drop --mfcc-config or --given-feats"
-            )
+        fits = self._has_default_cepstra("role-model" * self._names_role_model)
         is_wanted = self.method != "paper" and self.cluster.system.roles
         if not (fits and is_wanted) or self.cluster.role_model.lower() == "none":
             return None
@@ -155,9 +195,20 @@ PAPER = replace(
     segment=SegmentConfig("energy", change=ChangeConfig(detect_changes=False)),
     distances=DistanceConfig("cov", first_cepstrum=1, screen_frames=True, prior_frames=0.0),
 )
+DIALOG = replace(
+    DEFAULT,
+    method="dialog",
+    segment=SegmentConfig(
+        "voicing",
+        BurstConfig(max_duration=3.0, max_pause=0.2),
+        change=ChangeConfig(change_penalty=150.0, shortest_turn=0.8),
+    ),
+    cluster=ClusterConfig(system=SystemConfig(roles=False)),
+)
+METHODS = {config.method: config for config in (DEFAULT, PAPER, DIALOG)}
 
 
 def build_config(settings: Sequence[Setting]) -> DiarizeConfig:
     """The defaults of the method that the settings name, with the settings on top."""
-    config = configure(DEFAULT, settings)
-    return configure(PAPER, settings) if config.method == "paper" else config
+    named = configure(_Method(), [s for s in settings if canonical(s.name) == "method"])
+    return configure(METHODS[named.method], settings)

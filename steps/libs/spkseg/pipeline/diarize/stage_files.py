@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+import numpy as np
+
 from spkseg.diarization.transmissions import Transmission
 from spkseg.errors import SpksegError
 from spkseg.io.kaldi.archives import ScpReader, read_archive
@@ -13,7 +15,7 @@ from spkseg.pipeline.diarize.experiment import Experiment
 from spkseg.pipeline.diarize.front_end import StoredFeatures, within
 from spkseg.pipeline.diarize.in_memory import Diarization
 from spkseg.pipeline.diarize.labelling import distance_names, split_blocks
-from spkseg.pipeline.diarize.stages import CLUSTER, MFCC, SEGMENT, STAGES, Stage
+from spkseg.pipeline.diarize.stages import CLUSTER, MFCC, SEGMENT, STAGES, XVECTORS, Stage
 from spkseg.pipeline.runs.folder import TURNS
 from spkseg.turns import TurnDistances
 
@@ -25,7 +27,7 @@ def joined_tables(folders: Iterable[Path], name: str) -> dict[str, str]:
 
 def failed_up_to(experiment: Experiment, last: Stage) -> dict[str, str]:
     """The cause for each recording that failed. Version 1 has no list in the later stages."""
-    folders = map(experiment.folder, STAGES[: last.number])
+    folders = (experiment.folder(stage) for stage in STAGES if stage.number <= last.number)
     return joined_tables((folder for folder in folders if (folder / "failed").exists()), "failed")
 
 
@@ -51,6 +53,9 @@ class StoredTransmissions:
         self.failed = failed_up_to(experiment, stage.previous)
         vad = ScpReader(self.feats.with_name("vad.scp"))
         self.features = StoredFeatures(ScpReader(self.feats), vad, experiment.config)
+        self.xvectors = experiment.folder(XVECTORS) / "xvector.scp"
+        is_embedded = stage == CLUSTER and XVECTORS.is_wanted(experiment.config)
+        self.embeddings = ScpReader(self.xvectors) if is_embedded else None
 
     def readable(self, recordings: Iterable[str]) -> list[str]:
         return [name for name in recordings if name not in self.failed]
@@ -67,7 +72,15 @@ class StoredTransmissions:
         segments = {name: self.segmented.utterances[name] for name in names}
         if missing := [name for name in segments if name not in self.features.feats]:
             raise SpksegError(f"{self.feats}: no features for segment '{missing[0]}'")
-        return [transmission for _, transmission in self.features.read(segments)]
+        return [t._replace(embedding=self._embedding(n)) for n, t in self.features.read(segments)]
+
+    def _embedding(self, name: str) -> np.ndarray | None:
+        if self.embeddings is None:
+            return None
+        vector = self.embeddings.get(name)
+        if vector is None or vector.ndim != 1 or not np.isfinite(vector).all():
+            raise SpksegError(f"{self.xvectors}: segment '{name}' needs a finite vector")
+        return vector
 
 
 def read_diarization(experiment: Experiment) -> Diarization:

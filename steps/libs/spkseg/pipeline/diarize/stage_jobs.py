@@ -24,6 +24,7 @@ from spkseg.options import settings_from, values_of
 from spkseg.pipeline.diarize.experiment import Experiment
 from spkseg.pipeline.diarize.front_end import (
     Recording,
+    compute_embeddings,
     compute_features,
     given_features,
     segment_recording,
@@ -36,7 +37,15 @@ from spkseg.pipeline.diarize.stage_files import (
     joined_tables,
     read_segmented,
 )
-from spkseg.pipeline.diarize.stages import CLUSTER, DISTANCES, MFCC, SEGMENT, STAGES, Stage
+from spkseg.pipeline.diarize.stages import (
+    CLUSTER,
+    DISTANCES,
+    MFCC,
+    SEGMENT,
+    STAGES,
+    XVECTORS,
+    Stage,
+)
 from spkseg.pipeline.runs.folder import TURNS
 from spkseg.turns import Turn, TurnDistances
 
@@ -61,7 +70,7 @@ class Split(NamedTuple):
 def run_in_jobs(experiment: Experiment, data: DataDir, stage: Stage, jobs: Jobs) -> None:
     experiment.require(stage.previous, data)
     stamp, split = experiment.stamp(stage, data), SPLITS[stage]
-    if stage in (SEGMENT, MFCC) and not experiment.config.input.given_feats:
+    if stage in (SEGMENT, MFCC, XVECTORS) and not experiment.config.input.given_feats:
         sources = data.recordings.values()  # on a disk that is not mounted, keep the old results
         if not any(source.is_command or Path(source.location).exists() for source in sources):
             raise SpksegError(f"no audio file exists, such as {min(s.location for s in sources)}")
@@ -136,6 +145,28 @@ def _gather_mfcc(experiment: Experiment, data: DataDir, shares: list[Path], out:
     write_data_dir(out, replace(segmented, tables=tables))
 
 
+def _embed(experiment: Experiment, data: DataDir, names: Sequence[str], out: Path) -> Failed:
+    model, segmented = experiment.config.pretrained, read_segmented(experiment, data)
+
+    def embed(name: str) -> dict[str, np.ndarray]:
+        assert model
+        recording = Recording(name, data.recordings[name])
+        return compute_embeddings(recording, segmented.by_recording[name], model)
+
+    failed: Failed = {}
+    with archive_part(out / "xvector.ark") as add:
+        for _, vectors in attempt_each(embed, names, failed, "embeddings"):
+            for name, vector in vectors.items():
+                add(name, vector)
+    return failed
+
+
+def _gather_xvectors(experiment: Experiment, data: DataDir, shares: list[Path], out: Path) -> None:
+    entries = _join(shares, "xvector.ark", out, experiment.folder(XVECTORS))
+    segmented = read_segmented(experiment, data).subset(entries)
+    write_data_dir(out, replace(segmented, tables={"xvector.scp": entries}))
+
+
 def _measure(experiment: Experiment, data: DataDir, names: Sequence[str], out: Path) -> Failed:
     stored, failed = StoredTransmissions(experiment, data, DISTANCES), Failed()
     pool_of, blocks = {}, {}
@@ -206,6 +237,7 @@ def _join(shares: list[Path], name: str, out: Path, final: Path) -> dict[str, st
 SPLITS = {
     SEGMENT: Split("recordings", _segment, _gather_segments),
     MFCC: Split("recordings", _make_mfcc, _gather_mfcc),
+    XVECTORS: Split("recordings", _embed, _gather_xvectors),
     DISTANCES: Split("pools", _measure, _gather_distances),
     CLUSTER: Split("pools", _cluster, _gather_turns),
 }

@@ -18,23 +18,21 @@ FEATURE_TABLES = ("feats.scp", "vad.scp")
 class Stage(NamedTuple):
     """`writes` are patterns in `folder`. `reads` are tables of the stage before, open to edits.
 
-    A stage with `options` ends with a stamp of them, which later stages check.
+    `number` is what `run.sh --stage` calls it. A stage with `options` ends with a stamp of them,
+    which later stages check.
     """
 
+    number: int
     step: str
     folder: str
     reads: tuple[str, ...]
     writes: tuple[str, ...]
     options: Callable[[DiarizeConfig], dict[str, object]] | None = None
-
-    @property
-    def number(self) -> int:
-        """What `run.sh --stage` calls it."""
-        return STAGES.index(self) + 1
+    is_wanted: Callable[[DiarizeConfig], bool] = lambda config: True
 
     @property
     def previous(self) -> "Stage":
-        return STAGES[STAGES.index(self) - 1]
+        return next(stage for stage in STAGES if stage.number == self.number - 1)
 
     @property
     def remedy(self) -> str:
@@ -52,7 +50,12 @@ def _input_options(config: DiarizeConfig) -> dict[str, object]:
     return values_of(config.input) | {"pool": pool == "true", "auto_pool": pool == "auto"}
 
 
+def _embedding_options(config: DiarizeConfig) -> dict[str, object]:
+    return {"embedding_model": config.pretrained.checksum if config.pretrained else "none"}
+
+
 INPUT = Stage(
+    number=1,
     step="prepare_data",
     folder=DATA,
     reads=(),
@@ -60,6 +63,7 @@ INPUT = Stage(
     options=_input_options,
 )
 SEGMENT = Stage(
+    number=2,
     step="segment",
     folder="segmented",
     reads=(),
@@ -67,6 +71,7 @@ SEGMENT = Stage(
     options=lambda config: values_of(config.segment) | {"method": config.method},
 )
 MFCC = Stage(
+    number=3,
     step="make_mfcc",
     folder="mfcc",
     reads=("segments",),
@@ -75,7 +80,17 @@ MFCC = Stage(
         values_of(config.features) | {"mfcc_config": digest(values_of(config.mfcc))}
     ),
 )
+XVECTORS = Stage(
+    number=3,
+    step="extract_xvectors",
+    folder="xvectors",
+    reads=("segments",),
+    writes=(*DATA_TABLES, "xvector.scp", "xvector.ark", "failed"),
+    options=_embedding_options,
+    is_wanted=lambda config: bool(config.embedding_model),
+)
 DISTANCES = Stage(
+    number=4,
     step="compute_distances",
     folder="distances",
     reads=FEATURE_TABLES,
@@ -83,17 +98,20 @@ DISTANCES = Stage(
     options=lambda config: values_of(config.distances) | {"block_size": config.block_size},
 )
 CLUSTER = Stage(
+    number=5,
     step="cluster",
     folder="clusters",
     reads=("blocks", *(f"{kind}.scp" for kind in KINDS)),
     writes=(TURNS, "distances.ark", "failed"),
     options=lambda config: (
         values_of(config.cluster)
+        | _embedding_options(config)
         | {"llr_curves": digest(repr(config.llr_curves))}
         | {"role_model": digest([np.ravel(part).tolist() for part in config.role_model or ()])}
     ),
 )
 RESULTS = Stage(
+    number=6,
     step="write_results",
     folder=".",
     reads=(TURNS,),
@@ -103,6 +121,7 @@ RESULTS = Stage(
     ),
 )
 SCORING = Stage(
+    number=7,
     step="score_run",
     folder="scoring",
     reads=(),
@@ -110,4 +129,4 @@ SCORING = Stage(
         f"{name}.{end}" for name in ("roles", "roles_by_duration", "der") for end in ("csv", "md")
     ),
 )
-STAGES: tuple[Stage, ...] = (INPUT, SEGMENT, MFCC, DISTANCES, CLUSTER, RESULTS, SCORING)
+STAGES: tuple[Stage, ...] = (INPUT, SEGMENT, MFCC, XVECTORS, DISTANCES, CLUSTER, RESULTS, SCORING)

@@ -1,7 +1,6 @@
 """Training a role model by self-training: the labels are the system's own confident answers."""
 
 import logging
-import os
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -18,7 +17,7 @@ from spkseg.features.degradation import RATE, degraded
 from spkseg.features.mfcc import compute_mfcc
 from spkseg.io.audio.reading import cut_spans, stream_audio
 from spkseg.io.audio.source import AudioSource
-from spkseg.io.store.conf import PathLike
+from spkseg.io.store.conf import PathLike, as_paths
 from spkseg.io.store.owned import owned_file, require_replaceable
 from spkseg.io.store.role_model import write_role_model
 from spkseg.jobs.batch import attempt_each, report_failures
@@ -68,7 +67,7 @@ def train_roles(
 
     `pool` is that of `diarize`. `origin` says in the file where the audio came from.
     """
-    files = [Path(audio)] if isinstance(audio, str | os.PathLike) else list(map(Path, audio))
+    files = as_paths(audio)
     require_replaceable([Path(out)], files)
     examples, failed = gather_examples(files, pool)
     return RoleTraining(*save_role_model(Path(out), list(examples.values()), origin), failed)

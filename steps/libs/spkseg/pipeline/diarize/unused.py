@@ -4,12 +4,12 @@ from collections.abc import Container, Sequence
 
 from spkseg.io.kaldi.datadir import DataDir
 from spkseg.options import Setting, options_of, refuse_unused
-from spkseg.pipeline.diarize.settings import DEFAULT, PAPER, DiarizeConfig
+from spkseg.pipeline.diarize.settings import METHODS, DiarizeConfig
 
 OPEN_CHANNEL = ("speech_margin", "speech_range")
 CHANGE_PENALTIES = ("change_penalty", "clear_change_penalty")
 ROLE_SETTINGS = (
-    *("cluster_threshold", "vote", "turn_taking"),
+    *("cluster_threshold", "flights", "vote", "turn_taking"),
     *("duration_weight", "reestimations", "voice_weight"),
 )
 
@@ -23,12 +23,13 @@ def refuse_unused_settings(
 ) -> None:
     """`scored` is False without a reference, and `writes_vad` in one process."""
     segment, system, distances = config.segment, config.cluster.system, config.distances
-    is_paper, boundaries = config.method == "paper", [*options_of(config.cluster.boundaries)]
-    default_only = {*options_of(system), *boundaries} - {"roles", "merge_threshold"}
+    boundaries = [*options_of(config.cluster.boundaries)]
+    radio_only = {*options_of(system), *boundaries} - {"roles", "merge_threshold"}
     is_other_detector, cepstra = segment.chosen_detector != "energy", config.mfcc.num_ceps
     lacks_cepstra = distances.last_cepstrum >= cepstra and not config.input.given_feats
     unused: list[tuple[bool, Container[str], str]] = [
-        (is_paper, default_only, "with --method paper"),
+        (config.method != "default", radio_only, f"with --method {config.method}"),
+        (config.method != "dialog", options_of(config.cluster.dialog), "without --method dialog"),
         (not system.roles, ROLE_SETTINGS, "with --roles false"),
         (not system.space_rounds, ["neighbours"], "with --space-rounds 0"),
         (not system.reestimations, ["voice_weight"], "with --reestimations 0"),
@@ -42,4 +43,4 @@ def refuse_unused_settings(
         (lacks_cepstra, ["last_cepstrum"], f"past c{cepstra - 1}, the last that is computed"),
         (not scored, options_of(config.scoring), "without --reference"),
     ]
-    refuse_unused(settings, PAPER if is_paper else DEFAULT, unused)
+    refuse_unused(settings, METHODS[config.method], unused)

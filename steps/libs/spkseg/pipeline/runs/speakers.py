@@ -15,6 +15,7 @@ from spkseg.io.labels.turn_table import read_turns
 from spkseg.jobs.batch import attempt_each, report_failures
 from spkseg.kernels.threads import parallel_map
 from spkseg.pipeline.runs.folder import TURNS, read_run, require_same_audio
+from spkseg.pipeline.verify.front_ends import side_of
 from spkseg.progress import progress
 from spkseg.turns import Turn
 from spkseg.verification.background import Background
@@ -56,7 +57,9 @@ class RunSpeakers:
             for _, found in attempt_each(cut, recordings, failed, "reading"):
                 for speaker, clip in found:
                     clips[speaker].append(clip)
-            return {s: background.side(s.label, np.concatenate(clips[s])) for s in sorted(clips)}
+            return {
+                s: side_of(background, s.label, np.concatenate(clips[s])) for s in sorted(clips)
+            }
 
         failed: dict[str, str] = {}
         pools = defaultdict(list)

@@ -1,7 +1,6 @@
 """Naming the speakers of a diarized run from samples of known voices, and linking them."""
 
 import logging
-import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
@@ -13,11 +12,10 @@ from typing import NamedTuple, Unpack
 import numpy as np
 
 from spkseg.errors import SpksegError
-from spkseg.io.audio.recordings import as_id, find_recordings
-from spkseg.io.kaldi.datadir import DataDir, read_data_dir
+from spkseg.io.kaldi.datadir import DataDir
 from spkseg.io.labels.rttm import write_rttm
 from spkseg.io.labels.turn_table import as_cell
-from spkseg.io.store.conf import PathLike
+from spkseg.io.store.conf import PathLike, as_paths
 from spkseg.io.store.owned import owned_directory
 from spkseg.io.store.text import write_lines
 from spkseg.kernels.threads import one_blas_thread, parallel_map
@@ -25,10 +23,18 @@ from spkseg.keywords import VoiceOptions
 from spkseg.options import configure, group, option, settings_from
 from spkseg.pipeline.runs.folder import note_export
 from spkseg.pipeline.runs.speakers import RunSpeakers, Speaker, read_speakers
-from spkseg.pipeline.verify.model_files import load_model
+from spkseg.pipeline.verify.front_ends import side_of
+from spkseg.pipeline.verify.model_files import MOVED_MODEL, load_model
+from spkseg.pipeline.verify.samples import read_samples
 from spkseg.turns import Span
 from spkseg.verification.background import Background
-from spkseg.verification.identity import IdentityConfig, link_speakers, name_probabilities, rescaled
+from spkseg.verification.identity import (
+    MOST_COMPANIONS,
+    IdentityConfig,
+    link_speakers,
+    name_probabilities,
+    rescaled,
+)
 from spkseg.verification.side import RATE, Side, seconds_of
 
 log = logging.getLogger(__name__)
@@ -39,12 +45,12 @@ UNKNOWN = "unknown"
 NEED_MORE_THAN_AUDIO = ("psmfcc", "wlm", "xvector")
 # Linking compares all with all.
 MAX_LINKED = 2000
-MOST_COMPANIONS = 30  # enough for a mean and a deviation; each costs an enrolment
 
 
 @dataclass(frozen=True)
 class VoiceConfig:
     identity: IdentityConfig = group(IdentityConfig())
+    embedding_model: str = option("", MOVED_MODEL, "FILE.onnx|HUB_ID")
     min_seconds: float = option(
         2.0, "a speaker with less speech matches nobody", "SECONDS", low=0.1
     )
@@ -90,7 +96,7 @@ def name_voices(
     config = configure(VoiceConfig(), settings_from(options, "name_voices()"))
     speakers, samples = read_speakers([Path(run)]), _samples_in(Path(enroll))
     with _output(out, [Path(run)], model, enroll) as folder:
-        background = _audio_only(Path(model))
+        background = _audio_only(Path(model), config)
         known = _enrol(background, samples, config)
         sides, failed = _sides_of(speakers, background, config)
         ratios, names = _compare(background, [*known.values()], sides), list(known)
@@ -116,14 +122,14 @@ def link_voices(
     `options` are those of `spkseg link`. Files are written only if `out` is given.
     """
     config = configure(VoiceConfig(), settings_from(options, "link_voices()"))
-    folders = [Path(runs)] if isinstance(runs, str | os.PathLike) else [*map(Path, runs)]
+    folders = as_paths(runs)
     speakers = read_speakers(folders)
     if len({speaker.recording for speaker in speakers.turns}) < 2:
         raise SpksegError("linking needs speech in two recordings that were not pooled")
     if sum(speakers.seconds(s) >= config.min_seconds for s in speakers.turns) > MAX_LINKED:
         raise SpksegError(f"over the limit of {MAX_LINKED} speakers to link; raise --min-seconds")
     with _output(out, folders, model) as folder:
-        background = _audio_only(Path(model))
+        background = _audio_only(Path(model), config)
         sides, failed = _sides_of(speakers, background, config)
         ratios = _compare(background, [[side] for side in sides.values()], sides)
         heard, recordings = list(sides), [speaker.recording for speaker in sides]
@@ -151,8 +157,8 @@ def _output(out: PathLike | None, runs: list[Path], *inputs: PathLike) -> Iterat
             note_export(run, Path(out))
 
 
-def _audio_only(model: Path) -> Background:
-    background = load_model(model)
+def _audio_only(model: Path, config: VoiceConfig) -> Background:
+    background = load_model(model, embedding_model=config.embedding_model)
     if not background.fusion:
         raise SpksegError(
             f"{model}: its scores are not calibrated; train it with --fusion true, on enough "
@@ -166,15 +172,7 @@ def _audio_only(model: Path) -> Background:
 
 def _samples_in(path: Path) -> DataDir:
     """With the names as its speakers."""
-    if (path / "wav.scp").exists():
-        data = read_data_dir(path)
-    else:
-        recordings, names = find_recordings([path]), {}
-        for recording, source in recordings.items():
-            file = Path(source.location)
-            top = file.relative_to(path.resolve()).parts[0] if path.is_dir() else file.name
-            names[recording] = as_id(file.stem if top == file.name else top)
-        data = DataDir(recordings, utt2spk=names)
+    data = read_samples([path])
     if UNKNOWN in map(str.lower, data.spk2utt):
         raise SpksegError(f"{path}: '{UNKNOWN}' is the answer for strangers, and cannot be a name")
     return data
@@ -183,7 +181,7 @@ def _samples_in(path: Path) -> DataDir:
 def _enrol(background: Background, data: DataDir, config: VoiceConfig) -> dict[str, list[Side]]:
     def sides_in(recording: str) -> list[Side]:
         return [
-            background.side(*pair)
+            side_of(background, *pair)
             for pair in data.utterance_audio(recording, RATE, one_signal=True)
         ]
 
@@ -226,8 +224,7 @@ def _compare(
         "the model does not suit this audio: it takes most speakers of a recording for one "
         "person. Scores are scaled down to allow for that, so expect few matches"
     )
-    held_out = background.held_out
-    return rescaled(ratios, companions, background.fuse(held_out["scores"][~held_out["is_target"]]))
+    return rescaled(ratios, companions, background.nontargets)
 
 
 def _as_voices(

@@ -22,6 +22,7 @@ from spkseg.io.store.text import Line, read_table, write_table
 from spkseg.jobs.batch import attempt_each
 from spkseg.jobs.tasks import Jobs, Share
 from spkseg.options import configure, settings_from, values_of
+from spkseg.pipeline.verify.front_ends import front_ends
 from spkseg.verification.background import BackgroundConfig
 from spkseg.verification.side import RATE, FrontEnd
 
@@ -44,7 +45,7 @@ def stored_streams(
     store, identify = (jobs.folder / "features").absolute(), cache(_identity)
     settings = {
         stream: repr(end) + " of a mix" * (not one_signal)
-        for stream, end in config.front_ends(summed).items()
+        for stream, end in front_ends(config, summed).items()
     }
     keys = {
         name: {
@@ -81,11 +82,11 @@ def refuse_all(what: str, faults: Sequence[str]) -> None:
 def make_features(
     share: Share, store: str, values: Mapping[str, object], wanted: Mapping[str, Any]
 ) -> None:
-    front_ends = configure(BackgroundConfig(), settings_from(values, "the task")).front_ends()
+    ends = front_ends(configure(BackgroundConfig(), settings_from(values, "the task")))
 
     def analyse(recording: str) -> list[tuple[str, np.ndarray]]:
         source, lacking, one_signal = wanted[recording]
-        return list(_streams_of(AudioSource(*source), lacking, one_signal, front_ends))
+        return list(_streams_of(AudioSource(*source), lacking, one_signal, ends))
 
     failed: dict[str, str] = {}
     found = attempt_each(analyse, share.of(list(wanted)), failed, "features")
@@ -100,12 +101,12 @@ def _streams_of(
     source: AudioSource,
     lacking: Mapping[str, Any],
     one_signal: bool,
-    front_ends: Mapping[str, FrontEnd],
+    ends: Mapping[str, FrontEnd],
 ) -> Iterator[tuple[str, np.ndarray]]:
     segments = {name: Segment(*segment) for name, (segment, _) in lacking.items()}
     for name, samples in read_utterances(source, segments, RATE, one_signal):
         for stream, key in lacking[name][1].items():
-            yield key, front_ends[stream].compute(samples)
+            yield key, ends[stream].compute(samples)
 
 
 def _identity(source: AudioSource) -> str:

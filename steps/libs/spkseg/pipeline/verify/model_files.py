@@ -14,13 +14,15 @@ from spkseg.io.store.atomic import atomic_write
 from spkseg.io.store.stamp import file_digest
 from spkseg.io.store.text import read_text, write_lines
 from spkseg.options import configure, options_of, settings_from, values_of
+from spkseg.pipeline.pretrained import EmbeddingModel
 from spkseg.verification.background import Background, BackgroundConfig
 from spkseg.verification.common import CommonModels
 from spkseg.verification.fusion import Fusion, Perceptron
 from spkseg.verification.systems import SYSTEMS, system_names
 from spkseg.verification.tnorm import Cohort
 
-VERSIONS = {"background": 2, "fusion": 1}
+VERSIONS = {"background": 3, "fusion": 1}
+MOVED_MODEL = "the one that the model was trained with, if it has moved"
 DESCRIPTION, ARRAYS = "model.json", "arrays.npz"
 # The settings that enrolment and scoring use, by their place in BackgroundConfig. The keys are the
 # file's own and never change. Version 1 has them among its `options`.
@@ -66,18 +68,45 @@ def save_model(folder: Path, model: Background) -> None:
         "fusion": model.fusion and _describe_fusion(model.fusion, list(model.recognisers)),
         "arrays": file_digest(folder / ARRAYS),
     }
+    if name := model.config.each.embedding.model:
+        description["embedding_model"] = {
+            "name": name,
+            "checksum": EmbeddingModel.find(name).checksum,
+        }
     _write_versioned(folder / DESCRIPTION, "background", description)
 
 
-def load_model(folder: Path) -> Background:
+def load_model(folder: Path, systems: str = "", embedding_model: str = "") -> Background:
+    """With only those `systems`, if any are named. `embedding_model` is where its own now is."""
+    model, checksum = _read_model(folder, embedding_model)
+    model = model.only(systems) if systems else model
+    if "embedding" in model.recognisers:
+        name = model.config.each.embedding.model
+        try:
+            found = EmbeddingModel.find(name)
+        except SpksegError as error:
+            raise SpksegError(f"{folder} needs its --embedding-model: {error}") from None
+        if found.checksum != checksum:
+            raise SpksegError(f"{name}: not the embedding model that {folder} was trained with")
+        _ = found.extractor
+    elif embedding_model:
+        raise SpksegError(
+            f"--embedding-model has no effect, as no system in use of {folder} takes it; "
+            "give it to train-background too"
+        )
+    return model
+
+
+def _read_model(folder: Path, embedding_model: str) -> tuple[Background, str]:
+    """Also the checksum of its embedding model."""
     path = folder / DESCRIPTION
     if not path.is_file():
         raise SpksegError(f"{folder}: not a model folder: it has no {DESCRIPTION}")
     try:
         described = _read_versioned(path, "background")
-        config = _config_from(
-            described["options" if described["version"] == 1 else "definition"], path
-        )
+        definition = described["options" if described["version"] == 1 else "definition"]
+        pretrained = described.get("embedding_model", {"name": "", "checksum": ""})
+        config = _config_from(definition, embedding_model or pretrained["name"], path)
         _require_same_features(path, described["features"], _feature_settings(config))
         if described["arrays"] != file_digest(folder / ARRAYS):
             raise SpksegError(f"{folder / ARRAYS}: damaged, or not the one that {path} describes")
@@ -93,7 +122,8 @@ def load_model(folder: Path) -> Background:
                 models, short = (list(part(f"{name}.{k}").values()) for k in ("cohort", "short"))
                 cohorts[name] = Cohort(models, short, described["cohort_genders"][name].split(","))
             fusion = described["fusion"] and _fusion_from(described["fusion"], list(recognisers))
-            return Background(config, common, recognisers, cohorts, part("held_out"), fusion)
+            model = Background(config, common, recognisers, cohorts, part("held_out"), fusion)
+            return model, pretrained["checksum"]
     except (ValueError, KeyError, TypeError, AttributeError):
         raise SpksegError(f"{path}: damaged; train the background again") from None
 
@@ -114,9 +144,12 @@ def load_fusion(path: Path, names: Sequence[str]) -> Fusion:
         raise SpksegError(f"{path}: damaged; train the fusion again") from None
 
 
-def _config_from(definition: Mapping[str, object], path: Path) -> BackgroundConfig:
+def _config_from(
+    definition: Mapping[str, object], embedding_model: str, path: Path
+) -> BackgroundConfig:
     names = {".".join(spec.path): name for name, spec in options_of(BackgroundConfig()).items()}
     values = {names[place]: definition[key] for key, place in DEFINITION.items()}
+    values["embedding_model"] = embedding_model
     return configure(BackgroundConfig(), settings_from(values, str(path)))
 
 

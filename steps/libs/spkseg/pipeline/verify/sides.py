@@ -35,7 +35,9 @@ def load_sides(
     """
     part, systems = data if names is None else data.subset(names), system_names(config.systems)
     vectors = _table_for(folder / "xvector.scp", part) if "xvector" in systems else {}
-    sessions = _table_for(folder / "utt2session", part) if (folder / "utt2session").exists() else {}
+    sessions = part.tables.get("utt2session", {})
+    if sessions and (missing := part.utterances.keys() - sessions.keys()):
+        raise SpksegError(f"{folder / 'utt2session'}: no row for utterance '{min(missing)}'")
     causes = {} if failed is None else failed
     streams, sides = stored_streams(part, config, jobs, summed, one_signal, causes), {}
     if failed is None:
@@ -49,7 +51,7 @@ def load_sides(
             name,
             ScpReader(entries | ({"xvector": vectors[name]} if vectors else {})),
             speaker=data.speaker_of(name),
-            session=sessions[name].text if sessions else _session_of(name, data),
+            session=sessions[name] if sessions else _session_of(name, data),
             gender=label("spk2gender", data.speaker_of(name)),
             channel=label("utt2channel", name),
             language=label("utt2lang", name),

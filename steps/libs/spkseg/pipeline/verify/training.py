@@ -1,4 +1,4 @@
-"""`spkseg.train_background`: from a data directory to a model folder."""
+"""`spkseg.train_background`: from audio with speakers to a model folder."""
 
 import logging
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -9,7 +9,7 @@ from typing import Unpack
 import numpy as np
 
 from spkseg.errors import SpksegError
-from spkseg.io.kaldi.datadir import DataDir, read_data_dir
+from spkseg.io.kaldi.datadir import DataDir
 from spkseg.io.kaldi.diag_gmm import read_diag_gmm
 from spkseg.io.labels.rttm import read_rttm
 from spkseg.io.store.conf import PathLike, call_settings
@@ -20,9 +20,11 @@ from spkseg.kernels.threads import one_blas_thread
 from spkseg.keywords import BackgroundOptions
 from spkseg.metrics.detection import measure
 from spkseg.models.gmm import Gmm
-from spkseg.options import Setting, configure, options_of, refuse_unused
+from spkseg.options import Setting, configure, options_of, refuse_unused, settings_from
+from spkseg.pipeline.pretrained import EmbeddingModel
 from spkseg.pipeline.verify.feature_store import NAMED_FAULTS
 from spkseg.pipeline.verify.model_files import save_model
+from spkseg.pipeline.verify.samples import read_samples
 from spkseg.pipeline.verify.sides import load_sides, prepared
 from spkseg.pipeline.verify.streaming_em import fit_gmm
 from spkseg.segmentation.hmm_speech import FRAME_SECONDS
@@ -52,8 +54,9 @@ def train_background(
     config: PathLike | None = None,
     **options: Unpack[BackgroundOptions],
 ) -> Background:
-    """Train the models that `verify` needs on the data directory `data`, and save them in `out`.
+    """Train the models that `verify` needs on `data`, and save them in `out`.
 
+    `data` is a data directory, or has a folder of audio for each speaker.
     `options` are those of `spkseg train-background`, with underscores, and win over `config`.
     """
     settings = call_settings(config, options, "train_background()")
@@ -71,7 +74,7 @@ def train_files(
     speech_labels: Path | None = None,
     kaldi_ubm: Path | None = None,
 ) -> Background:
-    config = configure(BackgroundConfig(), settings)
+    config = _with_embedding(configure(BackgroundConfig(), settings))
     _refuse_unused(settings, config, bool(cohort_folder), bool(kaldi_ubm))
     fit: SystemFit = partial(fit_gmm, jobs, config.iterations)
     if kaldi_ubm:
@@ -101,6 +104,19 @@ def train_files(
             _log_held_out(model)
         save_model(staging, model)
     return model
+
+
+def _with_embedding(config: BackgroundConfig) -> BackgroundConfig:
+    """An embedding model adds its system. It is stored under a name that holds from any folder."""
+    if not (name := config.each.embedding.model):
+        return config
+    model = EmbeddingModel.find(name)
+    _ = model.extractor
+    values = {
+        "embedding_model": model.path if Path(name).expanduser().exists() else name,
+        "systems": ",".join(system_names(f"{config.systems},embedding")),
+    }
+    return configure(config, settings_from(values, "--embedding-model"))
 
 
 def _refuse_unused(
@@ -181,7 +197,7 @@ def _given_or_fitted(
 
 
 def _read_with_speakers(folder: Path) -> DataDir:
-    data = read_data_dir(folder)
+    data = read_samples([folder])
     if not data.utt2spk:
         raise SpksegError(f"{folder}: training needs an utt2spk")
     return data

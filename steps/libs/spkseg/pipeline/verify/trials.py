@@ -1,29 +1,25 @@
 """`spkseg.verify`: enrol speakers and score trials."""
 
 import logging
-from collections.abc import Callable, Container, Mapping, Sequence
-from dataclasses import dataclass
-from functools import partial
-from itertools import compress
+from collections.abc import Container, Iterable, Mapping, Sequence
+from itertools import compress, product
 from pathlib import Path
 from typing import NamedTuple, Unpack
 
 import numpy as np
 
 from spkseg.errors import SpksegError
-from spkseg.io.kaldi.datadir import read_data_dir
+from spkseg.io.kaldi.datadir import DataDir
 from spkseg.io.kaldi.trials import Pair, Trials, read_trials, write_scores
-from spkseg.io.store.conf import PathLike, call_settings
+from spkseg.io.store.conf import PathLike, as_paths, call_settings
 from spkseg.io.store.owned import owned_file, owned_files, require_replaceable
-from spkseg.io.store.text import speller, write_table
+from spkseg.io.store.text import Line, speller, write_table
 from spkseg.jobs.tasks import Jobs, Share, in_this_process
-from spkseg.kernels.threads import one_blas_thread, parallel_map
+from spkseg.kernels.threads import one_blas_thread
 from spkseg.keywords import VerifyOptions
 from spkseg.options import (
     Setting,
     configure,
-    group,
-    option,
     options_of,
     refuse_unused,
     settings_from,
@@ -31,47 +27,33 @@ from spkseg.options import (
 )
 from spkseg.pipeline.verify.feature_store import refuse_all
 from spkseg.pipeline.verify.model_files import load_model
+from spkseg.pipeline.verify.samples import read_samples
+from spkseg.pipeline.verify.scoring import (
+    Splitter,
+    VerifyConfig,
+    allowing_for_mismatch,
+    score_pairs,
+)
 from spkseg.pipeline.verify.sides import load_sides, prepared
 from spkseg.verification.background import Background
-from spkseg.verification.common import CommonModels
 from spkseg.verification.side import Side
-from spkseg.verification.summed import SummedConfig, find_target, split_call
-from spkseg.verification.tnorm import LEAST_MODELS, RULES
+from spkseg.verification.tnorm import LEAST_MODELS
 
 log = logging.getLogger(__name__)
 
-Splitter = Callable[[CommonModels, Side], list[Side]]
-
 MIXED_CALLS = "mixed_calls"
-# These read a vector, words or phones that cover the whole call, so they cannot take a part of it.
-WHOLE_CALL_SYSTEMS = ("xvector", "wlm", "psmfcc")
-
-
-@dataclass(frozen=True)
-class VerifyConfig:
-    systems: str = option("", "use only these of the model's recognisers", "NAME,...")
-    tnorm: str = option(
-        "gender", "T-norm models: of the speaker's gender, all, or all cut short", choices=RULES
-    )
-    switch: bool = option(False, "make models of the tests, and test the enrolment speech")
-    summed: str = option(
-        "none", "which audio holds both sides of a call", choices=("none", "enroll", "test", "both")
-    )
-    calls: SummedConfig = group(SummedConfig(), title="summed calls")
-
-    def __post_init__(self) -> None:
-        if self.switch and self.is_summed("test"):
-            raise SpksegError("--switch would enrol on the two speakers of a summed test")
-
-    def is_summed(self, part: str) -> bool:
-        return self.summed in (part, "both")
+MOST_PAIRS = 5_000_000
+# These read vectors, words or phones that cover the whole call, so they cannot take a part of it.
+WHOLE_CALL_SYSTEMS = ("xvector", "embedding", "wlm", "psmfcc")
 
 
 class Inputs(NamedTuple):
+    """Without `trials`, every speaker meets every test."""
+
     model: Path
-    enroll: Path
-    test: Path
-    trials: Path
+    enroll: Sequence[Path]
+    test: Sequence[Path]
+    trials: Path | None
 
 
 class TrialScores(NamedTuple):
@@ -93,9 +75,9 @@ class TrialScores(NamedTuple):
 @one_blas_thread()
 def verify(
     model: PathLike,
-    enroll: PathLike,
-    test: PathLike,
-    trials: PathLike,
+    enroll: PathLike | Iterable[PathLike],
+    test: PathLike | Iterable[PathLike],
+    trials: PathLike | None = None,
     out: PathLike | None = None,
     *,
     system_scores: PathLike | None = None,
@@ -104,13 +86,14 @@ def verify(
     splitter: Splitter | None = None,
     **options: Unpack[VerifyOptions],
 ) -> TrialScores:
-    """Score `trials` of the speakers of `enroll` against the utterances of `test`.
+    """Score `trials` of the speakers of `enroll` against the utterances of `test`, or all pairs.
 
+    Each of the two is a data directory, or audio files and folders.
     `options` are those of `spkseg verify`, with underscores, and win over the file `config`.
     `splitter(common, call)` replaces the clustering that divides a summed call.
     """
     settings = call_settings(config, options, "verify()")
-    inputs = Inputs(*map(Path, (model, enroll, test, trials)))
+    inputs = Inputs(Path(model), as_paths(enroll), as_paths(test), Path(trials) if trials else None)
     out, system_scores, work = (Path(p) if p else None for p in (out, system_scores, work))
     with in_this_process(work) as jobs:
         return verify_files(inputs, settings, jobs, out, system_scores, splitter)
@@ -125,14 +108,15 @@ def verify_files(
     splitter: Splitter | None = None,
 ) -> TrialScores:
     config = configure(VerifyConfig(), settings)
-    model, trials = _load(inputs.model, config), read_trials(inputs.trials)
+    model = load_model(inputs.model, config.systems, config.embedding_model)
+    parts, trials = _read(inputs)
     _refuse_unused(settings, config, model, bool(splitter))
     names = [*model.recognisers, *[MIXED_CALLS] * config.is_summed("enroll")]
     outputs = [system_scores / name for name in names] if system_scores else []
     if out and out.resolve() in map(Path.resolve, outputs):
         raise SpksegError(f"{out}: --system-scores writes this file; choose another --out")
-    require_replaceable([*outputs, *filter(None, [out])], [inputs.trials])
-    speakers, tests, failed = _load_sides(inputs, trials, model, config, jobs)
+    require_replaceable([*outputs, *filter(None, [out])], filter(None, [inputs.trials]))
+    speakers, tests, failed = _load_sides(parts, trials, model, config, jobs)
     kept = np.array([speaker in speakers and test in tests for speaker, test in trials.pairs])
     if not kept.any():
         refuse_all("utterances cannot be used", [f"{name}: {failed[name]}" for name in failed])
@@ -142,7 +126,11 @@ def verify_files(
     if jobs.cmd:
         columns, mixed_calls = _score_in_jobs(inputs, pairs, kept, config, jobs)
     else:
-        columns, mixed_calls = _score(model, speakers, tests, pairs, config, splitter)
+        columns, mixed_calls = score_pairs(model, speakers, tests, pairs, config, splitter)
+    if model.fusion:
+        columns[:, 0] = allowing_for_mismatch(
+            model, speakers, tests, pairs, columns[:, 0], config, splitter
+        )
     systems = dict(zip(model.recognisers, columns.T[1:], strict=True))
     if system_scores:
         with owned_files(system_scores) as staging:
@@ -179,29 +167,40 @@ def _refuse_unused(
     refuse_unused(settings, VerifyConfig(), unused)
 
 
-def _load(folder: Path, config: VerifyConfig) -> Background:
-    model = load_model(folder)
-    return model.only(config.systems) if config.systems else model
+def _read(inputs: Inputs) -> tuple[list[tuple[Path, DataDir]], Trials]:
+    """The enrolment and the tests, each with its place, and the trials."""
+    parts = [(paths[0], read_samples(paths)) for paths in (inputs.enroll, inputs.test)]
+    if inputs.trials:
+        return parts, read_trials(inputs.trials)
+    speakers, tests = parts[0][1].spk2utt, parts[1][1].utterances
+    if len(speakers) * len(tests) > MOST_PAIRS:
+        raise SpksegError(f"all pairs would be over {MOST_PAIRS} trials; list some in --trials")
+    pairs = list(product(speakers, sorted(tests)))
+    return parts, Trials(pairs, [Line(parts[1][0], 0, "")] * len(pairs), None)
 
 
 def _load_sides(
-    inputs: Inputs, trials: Trials, model: Background, config: VerifyConfig, jobs: Jobs
+    parts: Sequence[tuple[Path, DataDir]],
+    trials: Trials,
+    model: Background,
+    config: VerifyConfig,
+    jobs: Jobs,
 ) -> tuple[dict[str, list[Side]], dict[str, Side], dict[str, str]]:
     """The prepared sides of each speaker, each test, and why any utterance cannot be used."""
-    enroll, test = read_data_dir(inputs.enroll), read_data_dir(inputs.test)
+    (enroll_place, enroll), (test_place, test) = parts
     model_id, test_id = speller(enroll.spk2utt), speller(test.utterances)
     missing: dict[str, str] = {}
     for (speaker, utterance), line in zip(trials.pairs, trials.lines, strict=True):
         if model_id(speaker) not in enroll.spk2utt:
-            missing.setdefault(f"no speaker '{speaker}' in {inputs.enroll}", line.place)
+            missing.setdefault(f"no speaker '{speaker}' in {enroll_place}", line.place)
         if test_id(utterance) not in test.utterances:
-            missing.setdefault(f"no utterance '{utterance}' in {inputs.test}", line.place)
+            missing.setdefault(f"no utterance '{utterance}' in {test_place}", line.place)
     refuse_all("unknown ids", [f"{place}: {fault}" for fault, place in missing.items()])
     models, tested = (sorted(set(names)) for names in zip(*trials.pairs, strict=True))
     enrolled = [name for speaker in models for name in enroll.spk2utt[model_id(speaker)]]
     found, failed = [], {}
-    for part, data, names in ("enroll", enroll, enrolled), ("test", test, [*map(test_id, tested)]):
-        folder = getattr(inputs, part)
+    wanted = {"enroll": enrolled, "test": [*map(test_id, tested)]}
+    for (part, names), (folder, data) in zip(wanted.items(), parts, strict=True):
         summed = config.is_summed(part)
         unread: dict[str, str] = {}
         sides = load_sides(folder, data, model.config, jobs, names, summed, not summed, unread)
@@ -215,55 +214,6 @@ def _load_sides(
     return speakers, {t: found[1][test_id(t)] for t in tested if test_id(t) in found[1]}, failed
 
 
-def _score(
-    model: Background,
-    speakers: Mapping[str, Sequence[Side]],
-    tests: Mapping[str, Side],
-    pairs: Sequence[Pair],
-    config: VerifyConfig,
-    splitter: Splitter | None = None,
-) -> tuple[np.ndarray, dict[str, int]]:
-    """Trials by columns: the fused score, then each system's."""
-    split = partial(splitter or partial(split_call, config=config.calls), model.common)
-    mixed_calls = {}
-    if config.is_summed("enroll"):
-        recogniser = model.recognisers.get("mfcc") or next(iter(model.recognisers.values()))
-        find = partial(find_target, recogniser, split=split, config=config.calls)
-        found = dict(zip(speakers, parallel_map(find, speakers.values()), strict=True))
-        speakers = {name: enrolment.sides for name, enrolment in found.items()}
-        mixed_calls = {name: enrolment.mixed_calls for name, enrolment in found.items()}
-    parts = parallel_map(split if config.is_summed("test") else lambda x: [x], tests.values())
-    groups: list[Mapping[str, Sequence[Side]]] = [speakers, dict(zip(tests, parts, strict=True))]
-    if config.switch:
-        groups, pairs = groups[::-1], [(test, speaker) for speaker, test in pairs]
-    columns, seconds, starts = _score_parts(model, groups[0], groups[1], pairs, config.tnorm)
-    if config.is_summed("test"):
-        return np.fmax.reduceat(columns, starts), mixed_calls
-    weights = seconds[:, None] * np.isfinite(columns)
-    sums, totals = (np.add.reduceat(x, starts) for x in (np.nan_to_num(columns) * weights, weights))
-    return sums / np.where(totals, totals, np.nan), mixed_calls
-
-
-def _score_parts(
-    model: Background,
-    speakers: Mapping[str, Sequence[Side]],
-    tests: Mapping[str, Sequence[Side]],
-    pairs: Sequence[Pair],
-    rule: str,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Scores and seconds for each part of each trial's test, and each trial's first row."""
-    numbers, rows = {name: k for k, name in enumerate(speakers)}, {}
-    sides: list[Side] = []
-    for name, parts in tests.items():
-        rows[name] = range(len(sides), len(sides) + len(parts))
-        sides += parts
-    indices = np.array([(numbers[speaker], row) for speaker, test in pairs for row in rows[test]])
-    scores = model.system_scores(list(speakers.values()), sides, indices, rule)
-    seconds = np.array([side.seconds for side in sides])[indices[:, 1]]
-    starts = np.cumsum([0, *(len(rows[test]) for _, test in pairs[:-1])])
-    return np.column_stack([model.fuse(scores), scores]), seconds, starts
-
-
 def _divided_names(pairs: Sequence[Pair], config: VerifyConfig) -> list[str]:
     """Each trial's test or model: jobs divide whichever is the more work."""
     return [pair[not config.switch and config.summed != "enroll"] for pair in pairs]
@@ -272,7 +222,8 @@ def _divided_names(pairs: Sequence[Pair], config: VerifyConfig) -> list[str]:
 def _score_in_jobs(
     inputs: Inputs, pairs: Sequence[Pair], kept: np.ndarray, config: VerifyConfig, jobs: Jobs
 ) -> tuple[np.ndarray, dict[str, int]]:
-    paths = [str(path.absolute()) for path in (*inputs, jobs.folder)]
+    places = [inputs.model, jobs.folder], inputs.enroll, inputs.test, filter(None, [inputs.trials])
+    paths = [[str(path.absolute()) for path in own] for own in places]
     items, rows, columns = len(set(_divided_names(pairs, config))), [], []
     mixed_calls: dict[str, int] = {}
     task = {"paths": paths, "values": values_of(config), "left_out": np.flatnonzero(~kept).tolist()}
@@ -286,16 +237,17 @@ def _score_in_jobs(
 
 
 def score_share(
-    share: Share, paths: list[str], values: Mapping[str, object], left_out: list[int]
+    share: Share, paths: list[list[str]], values: Mapping[str, object], left_out: list[int]
 ) -> None:
-    inputs, jobs = Inputs(*map(Path, paths[:-1])), Jobs(Path(paths[-1]))
+    (folder, work), enroll, test, listed = map(as_paths, paths)
     config = configure(VerifyConfig(), settings_from(values, "the task"))
-    model, trials = _load(inputs.model, config), read_trials(inputs.trials)
+    model = load_model(folder, config.systems, config.embedding_model)
+    parts, trials = _read(Inputs(folder, enroll, test, listed[0] if listed else None))
     rows = np.delete(np.arange(len(trials.pairs)), left_out)
     _, numbers = np.unique(np.take(_divided_names(trials.pairs, config), rows), return_inverse=True)
     rows = rows[np.isin(numbers, share.of(range(numbers.max() + 1)))]
     own = Trials([trials.pairs[k] for k in rows], [trials.lines[k] for k in rows], None)
-    speakers, tests, _ = _load_sides(inputs, own, model, config, jobs)
-    columns, mixed = _score(model, speakers, tests, own.pairs, config)
+    speakers, tests, _ = _load_sides(parts, own, model, config, Jobs(work))
+    columns, mixed = score_pairs(model, speakers, tests, own.pairs, config)
     models, counts = np.array(list(mixed), str), np.array(list(mixed.values()), int)
     np.savez(share.out / "scores.npz", rows=rows, columns=columns, models=models, mixed=counts)

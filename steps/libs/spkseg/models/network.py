@@ -1,17 +1,9 @@
-"""A small dilated convolutional network that marks transmissions and their starts.
-
-It hears REACH steps on either side, which is under a second.
-"""
+"""A small residual network of dilated convolutions over time."""
 
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
-
-DILATIONS = (1, 2, 4, 8, 16, 12, 3)
-REACH = sum(DILATIONS)
-# Log odds that a step's first and second 10 ms lie in a transmission, and that one starts near it.
-OUTPUTS = 3
 
 
 class Network(NamedTuple):
@@ -20,32 +12,38 @@ class Network(NamedTuple):
     entry: np.ndarray
     convolutions: np.ndarray
     exit: np.ndarray
+    dilations: tuple[int, ...]
 
-    def layers(self, cues: np.ndarray) -> Iterator[np.ndarray]:
+    @property
+    def matrices(self) -> dict[str, np.ndarray]:
+        return {"entry": self.entry, "convolutions": self.convolutions, "exit": self.exit}
+
+    def layers(self, inputs: np.ndarray) -> Iterator[np.ndarray]:
         """The hidden state before and after each residual layer. Time is the first axis."""
-        hidden = np.maximum(affine(cues, self.entry), 0)
+        hidden, width = np.maximum(affine(inputs, self.entry), 0), self.entry.shape[1]
         yield hidden
-        for weights, dilation in zip(self.convolutions, DILATIONS, strict=True):
-            before, after = np.split(weights[: 2 * weights.shape[1]], 2)
-            total = affine(hidden, weights[2 * weights.shape[1] :])
+        for weights, dilation in zip(self.convolutions, self.dilations, strict=True):
+            before, after = weights[: 2 * width].reshape(2, width, width)
+            total = affine(hidden, weights[2 * width :])
             total[dilation:] += product(hidden[:-dilation], before)
             total[:-dilation] += product(hidden[dilation:], after)
             hidden = np.add(np.maximum(total, 0, out=total), hidden, out=total)
             yield hidden
 
-    def log_odds(self, cues: np.ndarray) -> np.ndarray:
-        *_, hidden = self.layers(cues)
+    def outputs(self, inputs: np.ndarray) -> np.ndarray:
+        *_, hidden = self.layers(inputs)
         return affine(hidden, self.exit)
 
     def stream(self, chunks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
-        """`log_odds` of a sequence that comes in chunks, REACH steps behind them."""
+        """`outputs` of a sequence that comes in chunks, as far behind them as it hears ahead."""
+        reach = sum(self.dilations)
         held, done = np.zeros((0, len(self.entry) - 1), np.float32), 0
         for chunk in chunks:
             held = np.concatenate([held, chunk])
-            if (ready := len(held) - REACH) > done:
-                yield self.log_odds(held)[done:ready]
-                held, done = held[max(ready - REACH, 0) :], min(ready, REACH)
-        yield self.log_odds(held)[done:]
+            if (ready := len(held) - reach) > done:
+                yield self.outputs(held)[done:ready]
+                held, done = held[max(ready - reach, 0) :], min(ready, reach)
+        yield self.outputs(held)[done:]
 
 
 def product(x: np.ndarray, weights: np.ndarray) -> np.ndarray:

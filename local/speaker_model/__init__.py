@@ -1,0 +1,1 @@
+"""Training the speaker embedding on unlabelled feeds and on read speech."""
