@@ -59,7 +59,7 @@ fi
 
 if wanted 3 "compute cepstra, and embeddings if there is a model"; then
   make_mfcc.py "${jobs[@]}" "${common[@]}"
-  if grep -qi 'embedding.model"' <<<"${common[*]}"; then
+  if grep -qi 'embedding.model", "[^"]' <<<"${common[*]}"; then
     extract_xvectors.py "${jobs[@]}" "${common[@]}"
   fi
 fi

@@ -1,6 +1,5 @@
-"""The radio path. Nothing here knows a talker's role, so no artefact can give it away."""
+"""The radio path. Only where aircraft are given radios of their own can it give a role away."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -8,6 +7,7 @@ import numpy as np
 from scipy import fft
 
 from radio_sim.traffic import Call
+from spkseg.turns import PILOT, role_of
 
 RATE = 8000
 BAND = (300.0, 3300.0)
@@ -48,7 +48,7 @@ class Radios(NamedTuple):
 
 DISTINCT = Radios()
 # Chosen so that pilots are as hard to tell apart as on real feeds.
-ALIKE = Radios(0.5, (0.6, 2.0), 0.6, 4.0, False)
+ALIKE = Radios(0.7, (0.4, 1.5), 0.45, 3.0, False)
 
 
 def draw_channel(rng: np.random.Generator, radios: Radios = DISTINCT) -> Channel:
@@ -98,14 +98,14 @@ def receive(
     calls: Iterable[tuple[Call, np.ndarray]],
     squelch: bool,
     rng: np.random.Generator,
-    radios: Radios = DISTINCT,
+    aircraft: Radios = DISTINCT,
 ) -> Iterator[np.ndarray]:
     """Consecutive blocks of a recording, from calls and their speech, which is KEYING shorter.
 
     With squelch, a recording's gaps are a faint floor or digital zero. Without, they are as loud
     as the noise in an average transmission.
     """
-    channels: dict[str, Channel] = defaultdict(lambda: draw_channel(rng, radios))
+    channels: dict[str, Channel] = {}
     floor = _gain(SQUELCHED_DB) * rng.integers(2) if squelch else _gain(LEVEL_DB - SNR_DB)
     hiss_ripple_db = draw_channel(rng).noise_ripple_db
 
@@ -119,6 +119,9 @@ def receive(
             yield hiss(first - position)
         silent = stop - first - len(speech)
         lead = round(silent * rng.uniform(0.1, 0.9))
+        radios = aircraft if role_of(call.talker) == PILOT else DISTINCT
+        if call.talker not in channels:
+            channels[call.talker] = draw_channel(rng, radios)
         channel = vary(channels[call.talker], rng, radios)
         yield transmit(np.pad(speech, (lead, silent - lead)), channel, rng)
         position = stop

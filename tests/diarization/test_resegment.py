@@ -22,7 +22,7 @@ def starts_after(last_burst, seed):
             at = turns[-1].end
     n = len(turns)
     labelling = Labelling(turns, np.array(labels), np.zeros(n, bool), np.ones(n), np.zeros((n, n)))
-    return [turn.start for turn in resegment(labelling, 0.01, 0.7, ResegmentConfig())[10:]]
+    return [turn.start for turn in resegment(labelling, 0.01, 0.7, ResegmentConfig())[0][10:]]
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -223,7 +223,7 @@ def test_any_block_gets_valid_labels_within_the_limits_given(seed):
         assert ((found.confidence >= 0.5) & (found.confidence <= 1)).all()
         assert np.isfinite(found.distances).all()
         assert found.is_controller[list(known.controllers)].all() or not config.roles
-        pieces = resegment(found, 0.01, 0.7, ResegmentConfig())
+        pieces, _ = resegment(found, 0.01, 0.7, ResegmentConfig())
         assert all(piece.start < piece.end for piece in pieces)
         assert sum(p.end - p.start for p in pieces) == pytest.approx(
             sum(t.end - t.start for t in turns)
@@ -247,4 +247,4 @@ def test_repeated_frames_of_low_rank_give_finite_results(seed):
             fit_block(turns, glr, Knowledge(), SystemConfig(), DEFAULT.role_model), turns
         )
         assert np.isfinite(found.distances).all() and np.isfinite(found.confidence).all()
-        assert np.isfinite(glr).all() and resegment(found, 0.01, 0.7, ResegmentConfig())
+        assert np.isfinite(glr).all() and resegment(found, 0.01, 0.7, ResegmentConfig())[0]

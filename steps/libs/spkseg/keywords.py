@@ -48,6 +48,7 @@ class DiarizeOptions(ScoreOptions, total=False):
     resegment: bool
     switch_penalty: float
     clear_switch_penalty: float
+    head_start: float
     roles: bool
     space_rounds: int
     neighbours: int

@@ -10,7 +10,6 @@ import numpy as np
 from spkseg.diarization.paper import PAPER_MFCC
 from spkseg.diarization.transmissions import Transmission
 from spkseg.models.gaussian import GaussianStats
-from spkseg.models.vectors import unit
 
 # Hum below the voice band and fine spectral detail tell transmitters apart.
 WIDE_MFCC = replace(
@@ -60,15 +59,13 @@ def places_among(old: Sequence[Transmission], new: Sequence[Transmission]) -> np
     return np.array([places.get(segment[:3], -1) for segment in new])
 
 
-def embeddings_over(segments: Sequence[Transmission], turns: Sequence[Transmission]) -> np.ndarray:
-    """For each turn, the segments' pretrained embeddings, weighted by how far they overlap it."""
+def overlaps(segments: Sequence[Transmission], turns: Sequence[Transmission]) -> np.ndarray:
+    """Turns by segments: the seconds that they share."""
     (heard, starts, ends), (asked, firsts, lasts) = (
         map(np.array, zip(*(t[:3] for t in own), strict=True)) for own in (segments, turns)
     )
-    overlaps = np.minimum(ends, lasts[:, None]) - np.maximum(starts, firsts[:, None])
-    return (overlaps.clip(0) * (heard == asked[:, None])) @ unit(
-        np.array([s.embedding for s in segments])
-    )
+    seconds = np.minimum(ends, lasts[:, None]) - np.maximum(starts, firsts[:, None])
+    return seconds.clip(0) * (heard == asked[:, None])
 
 
 def presence(heard: np.ndarray, asked: np.ndarray) -> np.ndarray:

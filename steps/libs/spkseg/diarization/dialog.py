@@ -1,47 +1,53 @@
 """Ordinary dialog: embeddings of short segments, clustered by a Bayesian HMM.
 
 It follows VBx (Landini and others, 2022), with isotropic variances that are measured in the
-recording, so that any embedding will do. Speakers are merged until all lie well apart.
+recording, so that any embedding will do. Speakers are merged until all lie well apart, and
+again after their boundaries have been redrawn.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
 
-from spkseg.diarization.block import Timing
+from spkseg.diarization.block import Timing, overlaps
 from spkseg.diarization.clustering import Dendrogram, renumber
 from spkseg.diarization.config import Knowledge
 from spkseg.diarization.transmissions import Labelling, Transmission
+from spkseg.models.gaussian import sum_by
 from spkseg.models.hmm import sticky_posteriors
 from spkseg.models.vectors import unit
 from spkseg.options import option
 
-# A pretrained embedding's share of the variance, beside our own. Its speakers lie this much nearer.
-PRETRAINED_SHARE, PRETRAINED_SEPARATION = 0.8, 0.65
 # Clustering starts from this many speakers, and one more for so many segments.
 FIRST_SPEAKERS, SEGMENTS_PER_SPEAKER = 12, 100
-# The embeddings of shorter segments are too noisy to start a speaker.
-SEED_SECONDS = 0.7
+# The embeddings of lighter segments are too noisy to start a speaker.
+SEED_WEIGHT = 0.7
 # The noise of an embedding is in proportion to one over its seconds, plus this.
-DRIFT = 0.5
+DRIFT = 0.3
 # The prior variance of a speaker's mean, relative to the noise of one second.
 PHI = 0.5
 # Embeddings have about this many independent dimensions, whatever their size.
-DIMENSIONS = 16
+DIMENSIONS = 14
 # The chance that a segment simply continues the speaker of the one before.
 STAY = 0.6
 ITERATIONS = 8
-# A cluster picked for its distance overstates it by about this many variances of its mean.
-OPTIMISM = 2.0
+# By the number of embeddings, ours and a pretrained one: each one's share of the variance, and the
+# factor on the separation.
+SHARES, SEPARATIONS = {1: [1.0], 2: [0.2, 0.8]}, {1: 1.0, 2: 0.6}
+# Among fewer segments than these, chance sets clusters less far apart, by a power of their share.
+MANY_SEGMENTS, POWERS = 100, {1: 0.35, 2: 0.2}
 # Weak first and last sounds lie this many seconds outside a turn's segments.
 HANGOVER = 0.15
+
+# From a labelling to pieces with new boundaries, and their speakers.
+Redraw = Callable[[Labelling], tuple[list[Transmission], np.ndarray]]
 
 
 @dataclass(frozen=True)
 class DialogConfig:
-    separation: float = option(0.6, "least distance between speakers; lower finds more", low=0)
+    separation: float = option(0.62, "least distance between speakers; lower finds more", low=0)
     turn_pause: float = option(1.2, "a pause this long ends a turn", "SECONDS", low=0, high=60)
 
 
@@ -50,28 +56,43 @@ def label_dialog(
     embeddings: Sequence[np.ndarray],
     known: Knowledge,
     config: DialogConfig,
+    redraw: Redraw | None = None,
 ) -> Labelling:
     """`embeddings` are our own, and perhaps a pretrained model's."""
-    is_fused = len(embeddings) > 1
-    shares = (1 - PRETRAINED_SHARE, PRETRAINED_SHARE) if is_fused else (1,)
-    x = np.hstack([unit(e) * np.sqrt(s) for e, s in zip(embeddings, shares, strict=True)])
-    separation = config.separation * (PRETRAINED_SEPARATION if is_fused else 1)
-    speaker = cluster_dialog(x, Timing.of(segments).durations, separation, known)
-    none = np.zeros(len(x), bool)
-    return Labelling(segments, speaker, none, np.ones(len(x)), 1 - x @ x.T)
+    streams, seconds = len(embeddings), Timing.of(segments).durations
+    x = np.hstack([unit(e) * s**0.5 for e, s in zip(embeddings, SHARES[streams], strict=True)])
+    weight = (1 + DRIFT) / (1 / seconds + DRIFT)
+    few = min(len(x) / MANY_SEGMENTS, 1) ** POWERS[streams]
+    separation = config.separation * SEPARATIONS[streams] * few
+    speaker = cluster_dialog(x, weight, separation, known)
+    labelling = _without_roles(segments, speaker, x)
+    if not (redraw and speaker.any()):
+        return labelling
+    pieces, speaker = redraw(labelling)
+    shared = overlaps(segments, pieces)
+    while True:
+        shares = np.eye(speaker.max() + 1)[sum_by(speaker, shared).argmax(axis=0)]
+        if not (pair := _too_near(x, weight, shares, separation, known)):
+            break
+        speaker = renumber(np.where(speaker == pair[1], pair[0], speaker))
+    if len(set(speaker.tolist())) < known.fewest:
+        return labelling
+    return _without_roles(pieces, renumber(speaker), unit(shared @ x))
+
+
+def _without_roles(turns: Sequence[Transmission], speaker: np.ndarray, x: np.ndarray) -> Labelling:
+    return Labelling(turns, speaker, np.zeros(len(x), bool), np.ones(len(x)), 1 - x @ x.T)
 
 
 def cluster_dialog(
-    x: np.ndarray, seconds: np.ndarray, separation: float, known: Knowledge
+    x: np.ndarray, weight: np.ndarray, separation: float, known: Knowledge
 ) -> np.ndarray:
-    """The speaker of each row of `x`. Rows are in order of time."""
-    n, weight = len(x), (1 + DRIFT) / (1 / seconds + DRIFT)
+    """The speaker of each row of `x`. Rows are in order of time; a second has unit weight."""
+    n = len(x)
     if n <= known.fewest:
         return np.arange(n)
     x = x - np.average(x, axis=0, weights=weight)
-    seeds = np.argsort(-seconds, kind="stable")[
-        : max((seconds >= SEED_SECONDS).sum(), known.fewest)
-    ]
+    seeds = np.argsort(-weight, kind="stable")[: max((weight >= SEED_WEIGHT).sum(), known.fewest)]
     count = min(FIRST_SPEAKERS + n // SEGMENTS_PER_SPEAKER, max(len(seeds) // 3, 2), len(seeds))
     first = Dendrogram(unit(x[seeds]) @ unit(x[seeds]).T).cut(-np.inf, max(count, known.fewest))
     speaker = (x @ unit(np.eye(first.max() + 1)[first].T @ x[seeds]).T).argmax(axis=1)
@@ -79,15 +100,25 @@ def cluster_dialog(
     while True:
         if (refitted := _resegmented(x, weight, speaker)).max() + 1 >= known.fewest:
             speaker = refitted
-        totals, means, variance = _speakers(x, weight, np.eye(speaker.max() + 1)[speaker])
-        chance = 1 / totals + 1 / totals[:, None]
-        distances = np.square(means - means[:, None]).sum(axis=2) / variance
-        apart = (distances - chance) / (1 + OPTIMISM * chance) + np.diag(totals * np.inf)
-        is_too_many = len(totals) > (known.most or n)
-        if len(totals) <= known.fewest or (apart.min() > separation and not is_too_many):
+        if not (
+            pair := _too_near(x, weight, np.eye(speaker.max() + 1)[speaker], separation, known)
+        ):
             return speaker
-        kept, merged = np.unravel_index(apart.argmin(), apart.shape)
-        speaker = renumber(np.where(speaker == merged, kept, speaker))
+        speaker = renumber(np.where(speaker == pair[1], pair[0], speaker))
+
+
+def _too_near(
+    x: np.ndarray, weight: np.ndarray, shares: np.ndarray, separation: float, known: Knowledge
+) -> tuple[int, int] | None:
+    """The two speakers to merge next, by the distance of their means beyond that of chance."""
+    totals, means, variance = _speakers(x, weight, shares)
+    chance = 1 / totals + 1 / totals[:, None]
+    distances = np.square(means - means[:, None]).sum(axis=2) / variance
+    apart = (distances - chance) / (1 + chance) + np.diag(totals * np.inf)
+    is_too_many = len(totals) > (known.most or len(totals))
+    if len(totals) > known.fewest and (apart.min() <= separation or is_too_many):
+        return divmod(int(apart.argmin()), len(totals))
+    return None
 
 
 def _speakers(

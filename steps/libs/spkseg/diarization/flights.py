@@ -30,6 +30,9 @@ WEIGHTS = {
 }
 # Average linkage joins two clusters down to these mean log odds.
 JOINING_ODDS = -1.9
+# Where transmitters are steady and distinct, clustering by them alone agrees with the flights on
+# more than this share of pairs. It then counts too, by these log odds for each unit above.
+USUAL_AGREEMENT, AGREEMENT_WEIGHT = 0.5, 4.0
 
 
 def exchange_cues(turns: Sequence[Transmission], is_controller: np.ndarray) -> np.ndarray:
@@ -76,11 +79,21 @@ def flight_odds(cues: np.ndarray, embeddings: Sequence[np.ndarray]) -> np.ndarra
     return np.dstack([cues, *map(voice_similarity, embeddings)]) @ WEIGHTS[len(embeddings)]
 
 
+def _with_first_pass(odds: np.ndarray, speaker: np.ndarray) -> np.ndarray:
+    flight = Dendrogram(odds).cut(JOINING_ODDS)
+    first, second = (np.triu(labels == labels[:, None], 1) for labels in (speaker, flight))
+    agreement = 2 * (first & second).sum() / max(first.sum() + second.sum(), 1)
+    sign = np.where(speaker == speaker[:, None], 1, -1)
+    return odds + sign * AGREEMENT_WEIGHT * max(agreement - USUAL_AGREEMENT, 0)
+
+
 def group_flights(
     labelling: Labelling, odds: np.ndarray, known: Knowledge, threshold: float
 ) -> Labelling:
     """The labelling with a speaker for each flight. `threshold` adds to `JOINING_ODDS`."""
-    pilots, tree = ~labelling.is_controller, Dendrogram(odds)
+    pilots = ~labelling.is_controller
+    odds = _with_first_pass(odds, labelling.speaker[pilots])
+    tree = Dendrogram(odds)
     controllers = len(set(labelling.speaker[~pilots].tolist()))
     flight = tree.cut(JOINING_ODDS + threshold, max(known.fewest - controllers, 1))
     if known.most and controllers + flight.max() >= known.most:

@@ -36,6 +36,7 @@ class ResegmentConfig:
     resegment: bool = option(True, "redraw boundaries within bursts by the speakers' models")
     switch_penalty: float = option(240.0, "log likelihood that a boundary must gain", "GAIN", low=0)
     clear_switch_penalty: float = option(400.0, "the same behind a squelch", "GAIN", low=0)
+    head_start: float = option(0.0, "added in each frame for its first speaker", "GAIN", low=0)
 
 
 class _SpeakerModels:
@@ -82,41 +83,45 @@ def _is_joined(turns: Sequence[Transmission], pause: float = NO_GAP) -> np.ndarr
 
 def resegment(
     labelling: Labelling, frame_shift: float, shortest: float, config: ResegmentConfig
-) -> list[Transmission]:
-    """Decode each burst with the speakers heard around it."""
+) -> tuple[list[Transmission], np.ndarray]:
+    """Decode each burst with the speakers heard around it. Gives the pieces and their speakers."""
     turns, speaker = labelling.transmissions, labelling.speaker
     models, joined = _SpeakerModels(turns, speaker), _is_joined(turns)
     fewest_steps = max(round(shortest / frame_shift / STEP_FRAMES), 1)
 
-    def pieces(burst: range) -> Iterator[Transmission]:
+    def pieces(burst: range) -> Iterator[tuple[Transmission, int]]:
         parts = turns[burst.start : burst.stop]
         whole = _join(parts)
         times = np.concatenate([t.start + frame_shift * np.arange(len(t.cepstra)) for t in parts])
         if not len(times):
-            yield from parts
+            yield from zip(parts, speaker[burst.start : burst.stop], strict=True)
             return
         earliest, latest = max(burst.start - NEARBY_TURNS, 0), burst.stop + NEARBY_TURNS
         states = np.flatnonzero(np.bincount(speaker[earliest:latest])).tolist()
         is_gapless = joined[earliest : latest - 1].any()
         penalty = config.switch_penalty if is_gapless else config.clear_switch_penalty
         scores = np.array([models.log_likelihoods(whole.cepstra, k, burst) for k in states])
+        lengths = [len(turn.cepstra) for turn in parts]
+        scores += config.head_start * np.equal.outer(states, speaker[burst].repeat(lengths))
         behind = (scores - scores.max(axis=0)).clip(-FRAME_LIMIT).T
         steps = np.add.reduceat(behind, np.arange(0, len(times), STEP_FRAMES), dtype=float)
-        found = np.cumsum([len(turn.cepstra) for turn in parts[:-1]]) / STEP_FRAMES
+        found = np.cumsum(lengths[:-1]) / STEP_FRAMES
         moved = np.abs(np.arange(len(steps)) - found[:, None].round())
         penalties = (KEEP_PENALTY + MOVE_PENALTY * moved).min(axis=0, initial=penalty)
         for run in _runs(_decode(np.ascontiguousarray(steps), penalties, fewest_steps)):
             first, stop = STEP_FRAMES * run.start, STEP_FRAMES * run.stop
-            yield whole._replace(
+            piece = whole._replace(
                 start=round(float(times[first]), 3) if first else whole.start,
                 end=round(float(times[stop]), 3) if stop < len(times) else whole.end,
                 cepstra=whole.cepstra[first:stop],
                 loud=whole.loud[first:stop],
             )
+            yield piece, states[steps[run.start : run.stop].sum(axis=0).argmax()]
 
     window = np.array([turn.start // LONGEST_SECONDS for turn in turns])
     bursts = _runs(~joined | (window[1:] != window[:-1]))
-    return [piece for burst in bursts for piece in pieces(burst)]
+    found, speakers = zip(*(pair for burst in bursts for pair in pieces(burst)), strict=True)
+    return list(found), np.array(speakers)
 
 
 @kernel

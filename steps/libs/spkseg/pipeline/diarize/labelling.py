@@ -1,13 +1,14 @@
 """From the transmissions of one pool to its turns."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from itertools import islice
 from math import inf
 from typing import TypeVar
 
 import numpy as np
 
-from spkseg.diarization.block import cepstra_of, embeddings_over
+from spkseg.diarization.block import cepstra_of, overlaps
 from spkseg.diarization.config import Knowledge
 from spkseg.diarization.dialog import label_dialog, widened
 from spkseg.diarization.distances import distance_matrix, segment_stats, updated_distances
@@ -23,6 +24,7 @@ from spkseg.diarization.transmissions import Labelling, Transmission
 from spkseg.errors import SpksegError
 from spkseg.io.kaldi.datadir import DataDir
 from spkseg.io.store.text import speller
+from spkseg.models.vectors import unit
 from spkseg.pipeline.diarize.pooling import UNSORTED, part_pilots
 from spkseg.pipeline.diarize.settings import ClusterConfig, DiarizeConfig
 from spkseg.turns import CONTROLLER, PILOT, SPEAKER, Turn, TurnDistances
@@ -141,7 +143,7 @@ def _refined(
         labelling = relabelled(turns)
     if config.cluster.boundaries.resegment and len(turns) > 1:
         shift, shortest = config.mfcc.frame_shift / 1000, config.segment.change.shortest_turn
-        pieces = resegment(labelling, shift, shortest, config.cluster.boundaries)
+        pieces, _ = resegment(labelling, shift, shortest, config.cluster.boundaries)
     if [t[:3] for t in pieces] != [t[:3] for t in turns] and known.fewest <= len(pieces):
         labelling = relabelled(pieces)
     return join_repeats(labelling)
@@ -153,7 +155,9 @@ def _embeddings(
     """Our own, and the pretrained ones if the block's segments have any."""
     assert config.speaker_model
     own = config.speaker_model.embed(cepstra_of(turns))
-    return [own] if block[0].embedding is None else [own, embeddings_over(block, turns)]
+    if block[0].embedding is None:
+        return [own]
+    return [own, overlaps(block, turns) @ unit(np.array([segment.embedding for segment in block]))]
 
 
 def _with_flights(
@@ -176,10 +180,13 @@ def _dialog(
     block: Sequence[Transmission], known: Knowledge, may_move: bool, config: DiarizeConfig
 ) -> Labelling:
     options = config.cluster
-    labelling = label_dialog(block, _embeddings(block, block, config), known, options.dialog)
-    if not may_move:
-        return labelling
-    return widened(join_repeats(labelling, options.dialog.turn_pause))
+    redraw = None
+    if may_move and options.boundaries.resegment:
+        # With their speakers known, turns can be told that are too short to embed.
+        shift, shortest = config.mfcc.frame_shift / 1000, config.segment.change.shortest_turn / 2
+        redraw = partial(resegment, frame_shift=shift, shortest=shortest, config=options.boundaries)
+    found = label_dialog(block, _embeddings(block, block, config), known, options.dialog, redraw)
+    return widened(join_repeats(found, options.dialog.turn_pause)) if may_move else found
 
 
 def _speaker_range(

@@ -203,7 +203,10 @@ DIALOG = replace(
         BurstConfig(max_duration=3.0, max_pause=0.2),
         change=ChangeConfig(change_penalty=150.0, shortest_turn=0.8),
     ),
-    cluster=ClusterConfig(system=SystemConfig(roles=False)),
+    cluster=ClusterConfig(
+        boundaries=ResegmentConfig(switch_penalty=40.0, clear_switch_penalty=40.0, head_start=2.0),
+        system=SystemConfig(roles=False),
+    ),
 )
 METHODS = {config.method: config for config in (DEFAULT, PAPER, DIALOG)}
 

@@ -24,11 +24,12 @@ def refuse_unused_settings(
     """`scored` is False without a reference, and `writes_vad` in one process."""
     segment, system, distances = config.segment, config.cluster.system, config.distances
     boundaries = [*options_of(config.cluster.boundaries)]
-    radio_only = {*options_of(system), *boundaries} - {"roles", "merge_threshold"}
+    radio_only = {*options_of(system)} - {"roles", "merge_threshold"}
     is_other_detector, cepstra = segment.chosen_detector != "energy", config.mfcc.num_ceps
     lacks_cepstra = distances.last_cepstrum >= cepstra and not config.input.given_feats
     unused: list[tuple[bool, Container[str], str]] = [
         (config.method != "default", radio_only, f"with --method {config.method}"),
+        (config.method == "paper", boundaries, "with --method paper"),
         (config.method != "dialog", options_of(config.cluster.dialog), "without --method dialog"),
         (not system.roles, ROLE_SETTINGS, "with --roles false"),
         (not system.space_rounds, ["neighbours"], "with --space-rounds 0"),
