@@ -20,6 +20,8 @@ from spkseg.verification.tnorm import LEAST_MODELS
 COHORT_SESSIONS = 500  # bounds the model's size
 # Scores are normalised against this many of the background's nearest sessions.
 NEAREST = 100
+# In mean variances. A few hundred sessions show only the strongest axes of the embeddings.
+WHITENING_FLOOR = 3.0
 
 
 def spread_sessions(sides: Sequence[Side], most: int) -> list[list[Side]]:
@@ -109,17 +111,22 @@ class EmbeddingConfig:
 
 
 class EmbeddingSystem(VectorSystem[EmbeddingConfig]):
-    """A pretrained model's embeddings of even pieces, weighted by the speech in each."""
+    """A pretrained model's embeddings of even pieces, weighted by their speech, and whitened."""
 
     @classmethod
     def train(
         cls, config: EmbeddingConfig, common: CommonModels, sides: Sequence[Side], fit: Fit
     ) -> Self:
-        return cls(config, common, {}).with_cohort(sides)
+        cohort = cls(config, common, {}).with_cohort(sides).arrays["cohort"]
+        centred = cohort - cohort.mean(axis=0)
+        variances, axes = np.linalg.eigh(centred.T @ centred)
+        whitening = axes / np.sqrt(variances + WHITENING_FLOOR * variances.mean() + 1e-9)
+        return cls(config, common, {"cohort": cohort @ whitening, "whitening": whitening})
 
     def vectors(self, groups: Sequence[Sequence[Side]]) -> np.ndarray:
         def total(side: Side) -> np.ndarray:
             pieces = unit(side.streams["embedding"])
             return [part.sum() for part in np.array_split(side.speech, len(pieces))] @ pieces
 
-        return unit(np.stack([np.sum([*map(total, sides)], axis=0) for sides in groups]))
+        means = unit(np.stack([np.sum([*map(total, sides)], axis=0) for sides in groups]))
+        return means @ self.arrays["whitening"] if self.arrays else means
