@@ -52,14 +52,23 @@ def _best_alignments(cosines: np.ndarray) -> np.ndarray:
     """Smith and Waterman's score (1981) for each pair, from steps by steps by pairs."""
     rows, columns, pairs = cosines.shape
     best = np.zeros(pairs, np.float32)
-    above = np.zeros((columns + 1, pairs), np.float32)
-    here = np.zeros((columns + 1, pairs), np.float32)
+    totals = np.zeros((2, columns + 1, pairs), np.float32)
+    half, even, warp = np.float32(0.5), np.float32(EVEN_COSINE), np.float32(WARP_COST)
     for i in range(rows):
+        above, here = totals[i % 2], totals[1 - i % 2]
         for j in range(columns):
+            # Rows of their own, and a loop for each output, let the pairs run side by side.
+            cosine, diagonal, up, left, out = (
+                cosines[i, j],
+                above[j],
+                above[j + 1],
+                here[j],
+                here[j + 1],
+            )
             for k in range(pairs):
-                gain = cosines[i, j, k] - np.float32(EVEN_COSINE)
-                warped = max(above[j + 1, k], here[j, k]) + gain / np.float32(2)
-                total = max(above[j, k] + gain, warped - np.float32(WARP_COST), np.float32(0))
-                here[j + 1, k], best[k] = total, max(best[k], total)
-        above, here = here, above
+                gain = cosine[k] - even
+                warped = max(up[k], left[k]) + half * gain - warp
+                out[k] = max(diagonal[k] + gain, warped, np.float32(0))
+            for k in range(pairs):
+                best[k] = max(best[k], out[k])
     return best

@@ -54,23 +54,31 @@ class _SpeakerModels:
         self.of_speakers = sum_by(speaker, self.of_turns)
         self.gaussians = [self._gaussian(moments) for moments in self.of_speakers]
 
-    def log_likelihoods(self, cepstra: np.ndarray, state: int, burst: range) -> np.ndarray:
-        mean, whiten, half_log_det = self.gaussians[state]
-        if own := [turn for turn in burst if self.speaker[turn] == state]:
+    def log_likelihoods(self, cepstra: np.ndarray, states: list[int], burst: range) -> np.ndarray:
+        """States by frames."""
+        chosen = {state: self.gaussians[state] for state in states}
+        for state in {*self.speaker[burst].tolist()}:
+            own = [turn for turn in burst if self.speaker[turn] == state]
             left_out = (1 - OWN_WEIGHT) * self.of_turns[own].sum(axis=0)
-            mean, whiten, half_log_det = self._gaussian(self.of_speakers[state] - left_out)
-        white = (cepstra[:, :SPEAKER_CEPSTRA] - mean) @ whiten
-        return -np.einsum("td,td->t", white, white) / 2 - half_log_det
+            chosen[state] = self._gaussian(self.of_speakers[state] - left_out)
+        whitenings, half_log_dets = zip(*chosen.values(), strict=True)
+        x = np.ones((len(self.centre) + 1, len(cepstra)), np.float32)
+        x[1:] = (cepstra[:, :SPEAKER_CEPSTRA] - self.centre.astype(np.float32)).T
+        white = (np.vstack(whitenings) @ x).reshape(len(states), -1, len(cepstra))
+        return -np.einsum("kdt,kdt->kt", white, white) / 2 - np.array(half_log_dets)[:, None]
 
-    def _gaussian(self, moments: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+    def _gaussian(self, moments: np.ndarray) -> tuple[np.ndarray, float]:
+        """The matrix that whitens (1, centred cepstra), and half the log determinant."""
         count = moments[0, 0] + MEAN_PRIOR_FRAMES
         mean = moments[0, 1:] / count
         scatter = (
             moments[1:, 1:] - count * np.outer(mean, mean) + COVARIANCE_PRIOR_FRAMES * self.prior
         )
         root = np.linalg.cholesky(scatter / (moments[0, 0] + COVARIANCE_PRIOR_FRAMES))
-        whiten = np.linalg.inv(root).T.astype(np.float32)
-        return (self.centre + mean).astype(np.float32), whiten, float(np.log(np.diag(root)).sum())
+        whiten = np.linalg.inv(root)
+        return np.column_stack([-whiten @ mean, whiten]).astype(np.float32), float(
+            np.log(np.diag(root)).sum()
+        )
 
 
 def _is_joined(turns: Sequence[Transmission], pause: float = NO_GAP) -> np.ndarray:
@@ -100,7 +108,7 @@ def resegment(
         states = np.flatnonzero(np.bincount(speaker[earliest:latest])).tolist()
         is_gapless = joined[earliest : latest - 1].any()
         penalty = config.switch_penalty if is_gapless else config.clear_switch_penalty
-        scores = np.array([models.log_likelihoods(whole.cepstra, k, burst) for k in states])
+        scores = models.log_likelihoods(whole.cepstra, states, burst)
         lengths = [len(turn.cepstra) for turn in parts]
         scores += config.head_start * np.equal.outer(states, speaker[burst].repeat(lengths))
         behind = (scores - scores.max(axis=0)).clip(-FRAME_LIMIT).T

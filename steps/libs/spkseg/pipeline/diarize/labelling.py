@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from spkseg.diarization.block import cepstra_of, overlaps
+from spkseg.diarization.block import cepstra_of, overlaps, places_among
 from spkseg.diarization.config import Knowledge
 from spkseg.diarization.dialog import label_dialog, widened
 from spkseg.diarization.distances import distance_matrix, segment_stats, updated_distances
@@ -33,6 +33,8 @@ T = TypeVar("T")
 
 # A time read off a player is good to about a second.
 POINTING_TOLERANCE = 1.0
+# With new boundaries for under this share of the turns, fitting again would give the same model.
+FEW_MOVED = 0.15
 
 
 def split_blocks(items: Sequence[T], config: DiarizeConfig) -> list[Sequence[T]]:
@@ -139,12 +141,15 @@ def _refined(
         fitted = fit_block(calls, glr, given, config.cluster.system, config.role_model, model)
         return label_parts(label_segments(fitted, calls), segments, call)
 
-    if find_spills(turns).any():
+    if has_spills := find_spills(turns).any():
         labelling = relabelled(turns)
     if config.cluster.boundaries.resegment and len(turns) > 1:
         shift, shortest = config.mfcc.frame_shift / 1000, config.segment.change.shortest_turn
         pieces, _ = resegment(labelling, shift, shortest, config.cluster.boundaries)
-    if [t[:3] for t in pieces] != [t[:3] for t in turns] and known.fewest <= len(pieces):
+    moved = np.mean(places_among(turns, pieces) < 0)
+    if 0 < moved < FEW_MOVED and known == Knowledge(controllers=[]) and not has_spills:
+        labelling = label_segments(model, pieces)
+    elif moved and known.fewest <= len(pieces):
         labelling = relabelled(pieces)
     return join_repeats(labelling)
 
