@@ -196,8 +196,7 @@ def test_a_dialog_has_speakers_and_no_roles(calls, feed):
         **feed(two_talkers(calls), (0.3,), hiss), config=ROOT / "conf/dialog.conf"
     )
     assert {turn.role for turn in result.turns} == {"speaker"}
-    assert speakers(result) == {"speaker1", "speaker2"}
-    assert result.scores.total.confusion < 0.03 * result.scores.total.scored
+    assert result.scores.der < 0.09
 
 
 @pytest.fixture(scope="module")

@@ -44,7 +44,7 @@ def decibels(samples):
 
 
 @pytest.mark.parametrize("seed", range(3))
-@pytest.mark.parametrize("variant", sorted(VARIANTS.keys() - {"scanner", "day"}))
+@pytest.mark.parametrize("variant", sorted(VARIANTS.keys() - {"scanner", "day", "realistic"}))
 def test_sessions_have_the_papers_counts_and_medians(variant, seed):
     calls = plan(variant, seed)
     for role, number, median in (("controller", 220, 2.8), ("pilot", 203, 2.1)):

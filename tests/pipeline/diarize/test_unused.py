@@ -11,7 +11,10 @@ from support import ROOT, forked
     [
         ({"device": "cuda"}, "--device needs --backend torchaudio"),
         ({"method": "paper", "roles": False}, "always gives roles"),
-        ({"method": "paper", "config": ROOT / "conf/dialog.conf"}, "always gives roles"),
+        ({"roles": True, "config": ROOT / "conf/dialog.conf"}, "gives no roles"),
+        ({"method": "dialog", "speaker_threshold": 2}, "no effect with --method dialog"),
+        ({"separation": 1}, "no effect without --method dialog"),
+        ({"method": "paper", "embedding_model": "a.onnx"}, "uses no embedding-model"),
         ({"roles": False, "controller_at": "2"}, "controller-at needs roles"),
         ({"method": "paper", "resegment": True}, "--resegment has no effect with --method paper"),
         ({"method": "paper", "speaker_threshold": 2}, "no effect with --method paper"),

@@ -1,7 +1,6 @@
 """Naming and linking: the decisions against closed forms, and the commands on synthetic people."""
 
 import shutil
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -148,11 +147,12 @@ def test_names_go_stale_with_the_turns(root, tmp_path, caplog):
     assert f"{tmp_path}/names is stale" in caplog.text
 
 
-def test_no_more_of_a_speaker_is_heard_than_was_asked(root):
-    speaker, counter = Speaker("monday", "s0"), SimpleNamespace(side=lambda _, audio: len(audio))
+def test_no_more_of_a_speaker_is_heard_than_was_asked(root, monkeypatch):
+    monkeypatch.setattr("spkseg.pipeline.runs.speakers.side_of", lambda *given: len(given[-1]))
+    speaker = Speaker("monday", "s0")
     speakers = read_speakers([root / "run"])
     seconds = speakers.seconds(speaker) - 0.5
-    sides, _ = speakers.sides([speaker], counter, seconds)
+    sides, _ = speakers.sides([speaker], None, seconds)
     assert sides[speaker] == pytest.approx(8000 * seconds, abs=2)
 
 

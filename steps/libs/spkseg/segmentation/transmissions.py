@@ -21,7 +21,7 @@ from spkseg.segmentation.cues import stream_cues
 # second 10 ms lie in a transmission, and that one starts near it.
 DILATIONS, OUTPUTS = (1, 2, 4, 8, 16, 12, 3), 3
 # A start with these log odds parts two transmissions. Weaker ones are left to change detection.
-SURE_START = 2.2
+SURE_START = 1.8
 # A start lies within this many frames of the peak of its log odds.
 START_TOLERANCE = 10
 # A transmission's mean log odds reach this, with the help of a share of those of its start.
@@ -97,7 +97,7 @@ def _with_keyed_calls(evidence: Evidence) -> Evidence:
         sides = slice(max(first - CLICK_FRAMES, 0), first + 1), slice(stop - 1, stop + CLICK_FRAMES)
         gaps = max(evidence.level[side].min() for side in sides)
         if gaps < pauses - KEYED_DB and inner[-1] > pauses + SYLLABLE_DB:
-            active[first:stop] += KEYED_GAIN * (evidence.level[first:stop] > pauses - SQUELCH_DB)
+            active[first:stop] += KEYED_GAIN * (evidence.level[first:stop] > pauses - SYLLABLE_DB)
     return evidence._replace(active=active)
 
 
