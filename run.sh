@@ -5,7 +5,8 @@ set -euo pipefail
 . "$(dirname "${BASH_SOURCE[0]}")/path.sh"
 . "$SPKSEG_ROOT/cmd.sh"
 
-audio="" data="" segments="" exp="" reference="" uem="" stage=1 stop_stage=7 nj=1 cmd=$train_cmd
+audio="" data="" segments="" exp="" reference="" uem="" stage=1 stop_stage=8 nj=1 cmd=$train_cmd
+transcribe=false asr_model="" language="" callsigns=""
 options=(
   "audio       an audio file, or a folder of them"
   "data        or a Kaldi data directory; its segments are used if present"
@@ -13,6 +14,10 @@ options=(
   "exp         the experiment folder (the demo's is exp/demo)"
   "reference   labels to score against: RTTM, Audacity, TextGrid or CSV"
   "uem         the regions to score"
+  "transcribe  add words and callsigns, in stage 8; the next three imply it"
+  "asr_model   a Whisper model: a folder or a hub name"
+  "language    Whisper's code for it"
+  "callsigns   a file of the flights that are known to be about"
   "stage       first stage to run"
   "stop_stage  last stage to run"
   "nj          number of jobs; each uses its share of the cores"
@@ -24,7 +29,7 @@ options=(
 fail() { echo "run.sh: error: $*" >&2 && exit "${status:-2}"; }
 remove_if_unused() { [ -e "$1/stamp.json" ] || { rm -- "$1/.lock" && rmdir -- "$1"; }; }
 
-((stage <= stop_stage && stage <= 7)) || fail "no stage lies from --stage $stage to --stop-stage $stop_stage"
+((stage <= stop_stage && stage <= 8)) || fail "no stage lies from --stage $stage to --stop-stage $stop_stage"
 if [ -z "$audio$data" ] && { [ -z "$exp" ] || ((stage <= 1)); }; then
   exp=${exp:-exp/demo}
   if [ -e "$exp/data/wav.scp" ] && ! grep -q -- '^demo .*/local/demo/demo\.opus' "$exp/data/wav.scp"; then
@@ -36,7 +41,7 @@ if [ -z "$audio$data" ] && { [ -z "$exp" ] || ((stage <= 1)); }; then
 fi
 [ -n "$audio$data" ] || [ -z "$segments" ] || fail "--segments needs --audio or --data"
 [ -n "$exp" ] || fail "--exp DIR is required with --audio or --data"
-[ -n "$reference" ] || ((stage < 7)) || fail "stage 7 needs --reference"
+[ -n "$reference" ] || ((stage != 7)) || fail "stage 7 needs --reference"
 input=(${audio:+"--audio=$audio"} ${data:+"--data=$data"} ${segments:+"--segments=$segments"})
 labels=(${reference:+"--reference=$reference"} ${uem:+"--uem=$uem"})
 jobs=(--nj "$nj" --cmd "$cmd")
@@ -78,6 +83,11 @@ fi
 
 if [ -n "$reference" ] && wanted 7 "score"; then
   score_run.py "${labels[@]}" "${common[@]}"
+fi
+
+asr=(${asr_model:+"--asr-model=$asr_model"} ${language:+"--language=$language"} ${callsigns:+"--callsigns=$callsigns"})
+if { $transcribe || ((${#asr[@]} || stage == 8)); } && wanted 8 "transcribe"; then
+  transcribe.py "${jobs[@]}" "${asr[@]}" --lock-fd 9 -- "$exp"
 fi
 
 for failed in "$exp"/{segmented,mfcc,xvectors,distances,clusters}/failed; do

@@ -37,6 +37,8 @@ setup(
     ],
     extras_require={
         "asr": ["pocketsphinx>=5"],
+        "transcribe": ["faster-whisper>=1.1", "huggingface-hub>=0.23"],
+        "convert": ["ctranslate2>=4.5", "torch>=2.3", "transformers>=4.40"],
         "embeddings": ["huggingface-hub>=0.23", "onnxruntime>=1.19"],
         "torchaudio": ["torch>=2.3", "torchaudio>=2.3"],  # the first to work with numpy 2
         "demo": ["huggingface-hub", "piper-tts"],  # only to make local/demo again

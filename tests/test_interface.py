@@ -17,6 +17,7 @@ from spkseg.pipeline.diarize.settings import DEFAULT
 from spkseg.pipeline.runs.export import ExportConfig
 from spkseg.pipeline.runs.voices import VoiceConfig
 from spkseg.pipeline.verify.scoring import VerifyConfig
+from spkseg.transcribing import TranscribeConfig
 from spkseg.verification.background import BackgroundConfig
 from support import ROOT, forked, run
 
@@ -26,6 +27,7 @@ CONFIGS = {
     "export": (keywords.ExportOptions, ExportConfig()),
     "name": (keywords.VoiceOptions, VoiceConfig()),
     "train-background": (keywords.BackgroundOptions, BackgroundConfig()),
+    "transcribe": (keywords.TranscribeOptions, TranscribeConfig()),
     "verify": (keywords.VerifyOptions, VerifyConfig()),
 }
 

@@ -17,17 +17,17 @@ LAYERS = [
     {"io.kaldi"},
     {"features", "models"},
     {"segmentation", "metrics"},
-    {"diarization", "verification"},
+    {"diarization", "transcription", "verification"},
     {"jobs", "pipeline.pretrained"},
     {"pipeline.verify"},
     {"pipeline.runs"},
     {"pipeline.diarize"},
     {"report"},
-    {"api"},
+    {"api", "transcribing"},
     {"cli"},
 ]
 RANK = {part: rank for rank, layer in enumerate(LAYERS) for part in layer}
-ARRAYS_ONLY = {"features", "models", "segmentation", "metrics", "diarization", "verification"}
+ARRAYS_ONLY = {part for part, rank in RANK.items() if RANK["io.kaldi"] < rank < RANK["jobs"]}
 FILE_MODULES = ("spkseg.io", "pathlib", "shutil", "subprocess", "tempfile", "av")
 MODULES = {
     ".".join(path.relative_to(LIBRARY.parent).with_suffix("").parts): path

@@ -5,8 +5,8 @@ here=$(dirname "${BASH_SOURCE[0]}")
 # shellcheck source=path.sh
 . "$here/../../path.sh"
 
-audio="" unlabelled="" labels=$here/labels exp=exp/radio_feeds stage=1 stop_stage=5
-flights=$here/flights corpus="" embedding_model=""
+audio="" unlabelled="" labels=$here/labels exp=exp/radio_feeds stage=1 stop_stage=6
+flights=$here/flights corpus="" embedding_model="" asr_model=""
 options=(
   "audio       a folder with bos.mp3, jfk_2017.mp3, ord_app.mp3 and sfo_twr.mp3"
   "unlabelled  a folder with the feeds of UNLABELLED.tsv, to leave each airport out"
@@ -14,8 +14,9 @@ options=(
   "flights     the same for flights"
   "corpus      LibriSpeech, which stage 5 needs for that"
   "embedding_model  a pretrained speaker model, to compare in stage 5"
+  "asr_model   a Whisper model, for stage 6"
   "exp         where results go"
-  "stage       1: both methods; 2: the ablation; 3: tuning; 4: conditions; 5: pilots"
+  "stage       1: both methods; 2: the ablation; 3: tuning; 4: conditions; 5: pilots; 6: callsigns"
   "stop_stage  last stage to run"
 )
 . "$SPKSEG_ROOT/utils/parse_options.sh"
@@ -56,4 +57,8 @@ if wanted 5 "tell pilots apart, with each feed left out"; then
   fi
   "$SPKSEG_ROOT/local/fit_flights.py" ${corpus:+"--unheard=$exp/unheard"} \
     --embedding-model="$embedding_model" -- "$audio" "$flights" "$exp"
+fi
+
+if [ -n "$asr_model" ] && wanted 6 "transcribe, and score the callsigns"; then
+  "$SPKSEG_ROOT/local/score_callsigns.py" -- "$exp/default" "$flights" "$asr_model"
 fi

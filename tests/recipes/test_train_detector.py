@@ -10,7 +10,7 @@ from learning import random_network
 from spkseg.io.audio.reading import read_audio
 from spkseg.io.store.networks import read_network, write_network
 from spkseg.models.network import Network
-from spkseg.pipeline.diarize.front_end import shipped_network
+from spkseg.pipeline.pretrained import shipped_network
 from spkseg.segmentation.cues import DIMENSION, RATE
 from spkseg.segmentation.transmissions import DILATIONS, OUTPUTS, weigh_frames
 from support import DEMO, run

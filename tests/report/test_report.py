@@ -18,7 +18,7 @@ from spkseg.io.kaldi.datadir import DataDir
 from spkseg.report import page as report
 from spkseg.report import reels, trees
 from spkseg.report.marks import mark_reference
-from spkseg.turns import Span, TurnDistances
+from spkseg.turns import Said, Span, TurnDistances
 from support import DEMO, tool
 
 NAME = "<img src=x onerror=alert(1)></script><!--é"
@@ -268,3 +268,22 @@ def test_the_page_of_a_run_agrees_with_its_tables(show, tmp_path):
     errors = f"{result.scores.role_errors} of {len(result.scores.verdicts)} "
     assert figures(page)["Errors against the reference"].startswith(errors)
     assert page.is_visible("#matrix")
+
+
+def test_the_text_is_shown_searched_and_followed(show, tmp_path, data):
+    words = [("UAL1", "climb now"), ("UAL1", NAME), ("DAL2", "Descend"), ("DAL2", ""), ("", "now")]
+    said = [Said(*turn, *own) for turn, own in zip(TURNS, words, strict=True)]
+    said[4] = said[4]._replace(speaker="pilot9")
+    path = write(tmp_path, data)
+    for rows in said[:1], said:
+        report.add_transcript(path, path, rows)
+    page = show(path)
+    assert column(page, "turns", 6) == [text for _, text in words]
+    assert column(page, "turns", 3)[4] == "pilot9"
+    page.locator("#search").press_sequentially("NOW u")
+    assert column(page, "turns", 6) == ["climb now"]
+    page.fill("#search", "")
+    page.select_option("#flight", "DAL2")
+    assert column(page, "turns", 5) == ["DAL2", "DAL2"]
+    page.locator("#turns tbody tr").first.click()
+    page.wait_for_function("audio.duration > 0.9")

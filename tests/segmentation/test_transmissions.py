@@ -7,7 +7,7 @@ from scipy import signal
 import spkseg
 from spkseg.io.audio.reading import read_audio, write_wav
 from spkseg.io.labels.rttm import read_rttm
-from spkseg.pipeline.diarize.front_end import shipped_network
+from spkseg.pipeline.pretrained import shipped_network
 from spkseg.segmentation.bursts import BurstConfig
 from spkseg.segmentation.transmissions import find_transmissions, weigh_frames
 from support import DEMO

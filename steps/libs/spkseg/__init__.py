@@ -15,6 +15,7 @@ _PUBLIC = {
     "score": "pipeline.runs.score",
     "train_background": "pipeline.verify.training",
     "train_roles": "pipeline.diarize.train_roles",
+    "transcribe": "transcribing",
     "verify": "pipeline.verify.trials",
 }
 
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
     from spkseg.pipeline.runs.voices import name_voices as name_voices
     from spkseg.pipeline.verify.training import train_background as train_background
     from spkseg.pipeline.verify.trials import verify as verify
+    from spkseg.transcribing import transcribe as transcribe
     from spkseg.turns import Turn as Turn
 else:
     __all__ = sorted(_PUBLIC)

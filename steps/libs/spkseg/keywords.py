@@ -147,3 +147,13 @@ class VerifyOptions(TypedDict, total=False):
     file_mixtures: int
     weight_relevance: float
     sets: int
+
+
+class TranscribeOptions(TypedDict, total=False):
+    asr_model: str | PathLike[str]
+    language: str
+    window: int
+    asr_device: Literal["auto", "cpu", "cuda"]
+    text: str | PathLike[str]
+    callsigns: str | PathLike[str]
+    telephony: str | PathLike[str]

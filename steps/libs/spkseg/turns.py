@@ -40,6 +40,19 @@ class Turn(NamedTuple):
     confidence: float
 
 
+class Said(NamedTuple):
+    """One row of `transcript.tsv`. `callsign` and `text` are empty where they are not known."""
+
+    recording: str
+    start: float
+    end: float
+    role: str
+    speaker: str
+    confidence: float
+    callsign: str
+    text: str
+
+
 class TurnDistances(NamedTuple):
     """The distances between turns that were clustered together, for display."""
 

@@ -33,10 +33,16 @@ def job_count(wanted: int, items: int, what: str) -> int:
     return count
 
 
-def jobs_from(args: argparse.Namespace) -> AbstractContextManager[Jobs]:
-    """One local job is done in this process. Others work beside `--out`, unless in `--work`."""
+def launcher_from(args: argparse.Namespace) -> tuple[int, str | None]:
+    """The number of jobs and their launcher. One local job is done in this process, with none."""
     count, cmd = getattr(args, "nj", 1), getattr(args, "cmd", LOCAL)
-    if count == 1 and cmd.removeprefix("utils/") == LOCAL:
+    return count, None if count == 1 and cmd.removeprefix("utils/") == LOCAL else cmd
+
+
+def jobs_from(args: argparse.Namespace) -> AbstractContextManager[Jobs]:
+    """Jobs work beside `--out`, unless in `--work`."""
+    count, cmd = launcher_from(args)
+    if not cmd:
         return in_this_process(args.work)
     if not (args.work or args.out):
         raise SpksegError("jobs need a folder to work in: give --out or --work")

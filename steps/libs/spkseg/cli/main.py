@@ -8,7 +8,8 @@ from spkseg.cli.program import Parser, run
 COMMANDS = {
     "diarize": "find who spoke when, and in which role",
     "score": "compare a system's RTTM with a reference",
-    "export": "write a run's turns as a data directory, clips or labels",
+    "export": "write a run's turns as a data directory, clips, labels or subtitles",
+    "transcribe": "add words and callsigns to a run's turns",
     "train-roles": "learn how controllers and pilots sound, from unlabelled audio",
     "train-background": "train the models that verification needs",
     "verify": "score trials of enrolled speakers against test utterances",

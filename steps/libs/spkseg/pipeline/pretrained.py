@@ -1,4 +1,4 @@
-"""A pretrained speaker model, loaded once for each process."""
+"""Trained models, loaded once for each process: the detector, and a pretrained speaker model."""
 
 from dataclasses import dataclass, field
 from functools import cache
@@ -9,10 +9,18 @@ import numpy as np
 
 from spkseg.errors import SpksegError
 from spkseg.features.embeddings import RATE, Extractor
+from spkseg.io.store.networks import DETECTOR, read_network
 from spkseg.io.store.pretrained import find_onnx, import_extra
 from spkseg.io.store.stamp import file_digest, files_fingerprint
+from spkseg.models.network import Network
+from spkseg.segmentation.transmissions import DILATIONS
 
 _loading = Lock()
+
+
+@cache
+def shipped_network() -> Network:
+    return Network(**read_network(DETECTOR), dilations=DILATIONS)
 
 
 @dataclass(frozen=True)

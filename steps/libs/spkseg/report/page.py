@@ -3,6 +3,7 @@
 import hashlib
 import json
 import logging
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from importlib.resources import files
 from pathlib import Path
@@ -13,13 +14,14 @@ from spkseg.io.store.atomic import atomic_write
 from spkseg.report.marks import mark_reference
 from spkseg.report.reels import Reel, make_reels
 from spkseg.report.trees import describe_trees
-from spkseg.turns import Span, Turn, TurnDistances
+from spkseg.turns import Said, Span, Turn, TurnDistances
 
 log = logging.getLogger(__name__)
 
 PAGE_VERSION = 1
 # About 100 minutes of speech. With the rest, the page stays small enough to mail.
 MAX_EMBEDDED_BYTES = 16_000_000
+_DATA = re.compile(r'<script type="application/json" id="(content|reel-\d+)">')
 SCRIPTS = ("model.js", "player.js", "timeline.js", "clusters.js", "tables.js", "main.js")
 
 
@@ -66,10 +68,23 @@ def write_report(
     with atomic_write(path) as page:
         page.write(head)
         reels = list(_store_reels(make_reels(data.recordings, clips), page, folder))
-        text = json.dumps(content | {"reels": reels}, separators=(",", ":"), allow_nan=False)
-        page.write(_data_element("content", text.replace("<", "\\u003c")) + tail)
+        page.write(_data_element("content", _as_json(content | {"reels": reels})) + tail)
     if any(reel["file"] for reel in reels):
         log.info("%s holds the first part of the audio; keep %s beside it", path.name, folder.name)
+
+
+def add_transcript(page: Path, out: Path, said: Sequence[Said]) -> None:
+    """Copy a page's data, with this text in place of any other, into the present template."""
+    head, tail = _template().split("<!-- content -->")
+    rows = [[t.recording, round(t.start, 3), round(t.end, 3), *t[3:]] for t in said]
+    with page.open(encoding="utf-8") as old, atomic_write(out) as new:
+        new.write(head)
+        new.writelines(line for line in old if _DATA.match(line))
+        new.write(_data_element("transcript", _as_json(rows)) + tail)
+
+
+def _as_json(value: object) -> str:
+    return json.dumps(value, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
 
 
 def _template() -> str:

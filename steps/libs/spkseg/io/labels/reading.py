@@ -27,6 +27,8 @@ from spkseg.turns import Span
 log = logging.getLogger(__name__)
 
 LABEL_SUFFIXES = (".rttm", ".textgrid", ".txt", ".csv", ".tsv", ".lab")
+# Ends the name of an exported track of words, which lies beside that of speakers.
+TEXT_TRACK = ".text.txt"
 _RTTM_RECORD = re.compile(rb"^\W*(SPEAKER|SPKR-INFO)\s+\S+\s+\S+\s+(<NA>|[\d.]+)\s", re.I | re.M)
 
 
@@ -90,6 +92,8 @@ def file_stem(name: str) -> str:
 
 def _rows_by_recording(path: Path, known: set[str]) -> dict[str, list[LabelRow]]:
     files = find_files(path, LABEL_SUFFIXES) if path.is_dir() else [path]
+    tracks = {file.with_suffix(TEXT_TRACK) for file in files if file.suffix == ".txt"}
+    files = [file for file in files if file not in tracks]
     if not files:
         raise SpksegError(f"{path}: no label files ({' '.join(LABEL_SUFFIXES)})")
     only, find = min(known) if len(known) == len(files) == 1 else None, id_finder(known)

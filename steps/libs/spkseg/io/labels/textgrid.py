@@ -47,21 +47,25 @@ def read_textgrid(path: Path) -> list[LabelRow]:
     return rows
 
 
-def write_textgrid(path: Path, spans: Sequence[Span], duration: float) -> None:
-    """The long form, with one tier, `speaker`. Turns that overlap go to further tiers."""
+def write_textgrid(
+    path: Path, spans: Sequence[Span], duration: float, texts: Sequence[Span] = ()
+) -> None:
+    """The long form, with the tiers `speaker` and `text`. What overlaps goes to further tiers."""
     from praatio.utilities.textgrid_io import getTextgridAsStr
 
-    lanes: list[list[tuple[float, float, str]]] = [[]]
-    for _, start, end, label in sorted(spans):
-        free = next((lane for lane in lanes if not lane or lane[-1][1] <= start), None)
-        if free is None:
-            lanes.append(free := [])
-        free.append((start, end, label))
     extent = {"xmin": 0, "xmax": max([duration, 0.001, *(span.end for span in spans)])}
-    tiers = [
-        {"class": "IntervalTier", "name": f"speaker ({n})" if n > 1 else "speaker", "entries": lane}
-        for n, lane in enumerate(lanes, 1)
-    ]
+    tiers = []
+    for name, own in ("speaker", spans), ("text", texts):
+        lanes: list[list[tuple[float, float, str]]] = [[]] if name == "speaker" else []
+        for _, start, end, label in sorted(own):
+            free = next((lane for lane in lanes if not lane or lane[-1][1] <= start), None)
+            if free is None:
+                lanes.append(free := [])
+            free.append((start, end, label))
+        tiers += [
+            {"class": "IntervalTier", "name": f"{name} ({n})" if n > 1 else name, "entries": lane}
+            for n, lane in enumerate(lanes, 1)
+        ]
     grid = {"tiers": [tier | extent for tier in tiers], **extent}
     write_lines(path, [getTextgridAsStr(grid, "long_textgrid", includeBlankSpaces=True).rstrip()])
 

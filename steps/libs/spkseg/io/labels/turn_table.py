@@ -1,13 +1,13 @@
-"""`turns.tsv`, and text that is safe to open in a spreadsheet."""
+"""`turns.tsv` and `transcript.tsv`, and text that is safe to open in a spreadsheet."""
 
 import csv
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from spkseg.io.audio.recordings import as_id
 from spkseg.io.labels.names import tidy_label
 from spkseg.io.store.text import read_lines, speller, write_lines
-from spkseg.turns import ROLE_LABELS, Turn
+from spkseg.turns import ROLE_LABELS, Said, Turn
 
 _ACTIVE_STARTS = ("=", "+", "-", "@", '"', "'")
 
@@ -21,18 +21,32 @@ def from_cell(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and cell[1:].startswith(_ACTIVE_STARTS) else cell
 
 
-def write_turns(path: Path, turns: Iterable[Turn]) -> None:
-    rows = (
-        f"{as_cell(t.recording)}\t{t.start:.3f}\t{t.end:.3f}\t{t.role}\t{as_cell(t.speaker)}"
-        f"\t{t.confidence:.4f}"
-        for t in turns
-    )
-    write_lines(path, ["\t".join(Turn._fields), *rows])
+def write_turns(
+    path: Path, turns: Iterable[Turn | Said], columns: Sequence[str] = Turn._fields
+) -> None:
+    def row(turn: Turn | Said) -> str:
+        numbers = f"{turn.start:.3f}\t{turn.end:.3f}", f"{turn.confidence:.4f}"
+        cells = turn.recording, numbers[0], turn.role, turn.speaker, numbers[1], *turn[6:]
+        return "\t".join(map(as_cell, cells))
+
+    write_lines(path, ["\t".join(columns), *map(row, turns)])
 
 
 def read_turns(path: Path, in_file_order: bool = False) -> list[Turn]:
+    turns = [turn for turn, _ in _rows(path)]
+    return turns if in_file_order else sorted(turns)
+
+
+def read_transcript(path: Path) -> list[Said]:
+    return sorted(
+        Said(*turn, row.get("callsign", "").upper(), " ".join(row.get("text", "").split()))
+        for turn, row in _rows(path)
+    )
+
+
+def _rows(path: Path) -> Iterator[tuple[Turn, dict[str, str]]]:
     """Also as a spreadsheet saves it again: with quotation marks, or with other columns too."""
-    turns, header, spell = [], list(Turn._fields), speller()
+    header, spell = list(Said._fields), speller()
     for line in read_lines(path):
         try:
             cells = [from_cell(c.strip()) for c in next(csv.reader([line.text], csv.excel_tab))]
@@ -49,5 +63,4 @@ def read_turns(path: Path, in_file_order: bool = False) -> list[Turn]:
         start, end = (line.seconds_from(row[name], name) for name in ("start", "end"))
         confidence = line.number_from(row["confidence"], "confidence")
         speaker = spell(as_id(row["speaker"]))
-        turns.append(Turn(spell(row["recording"]), start, end, role, speaker, confidence))
-    return turns if in_file_order else sorted(turns)
+        yield Turn(spell(row["recording"]), start, end, role, speaker, confidence), row

@@ -1,7 +1,7 @@
 """From a recording to its segments and their cepstra."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,18 +16,16 @@ from spkseg.io.audio.reading import cut_spans, stream_audio
 from spkseg.io.audio.source import AudioError, AudioSource
 from spkseg.io.kaldi.archives import ScpReader
 from spkseg.io.kaldi.datadir import MAX_OVERSHOOT, TO_THE_END, DataDir, Segment, cut_utterances
-from spkseg.io.store.networks import DETECTOR, read_network
 from spkseg.io.store.text import Line
 from spkseg.kernels.threads import parallel_map
-from spkseg.models.network import Network
 from spkseg.pipeline.diarize.settings import SEGMENTATION_RATE, DiarizeConfig, SegmentConfig
-from spkseg.pipeline.pretrained import EmbeddingModel
+from spkseg.pipeline.pretrained import EmbeddingModel, shipped_network
 from spkseg.progress import progress
 from spkseg.segmentation.bursts import FRAMES_PER_SECOND, join_speech, runs_of
 from spkseg.segmentation.change import find_changes, start_penalties
 from spkseg.segmentation.energy import find_bursts, frame_levels, tidy_bursts
 from spkseg.segmentation.rooms import find_speech
-from spkseg.segmentation.transmissions import DILATIONS, find_transmissions, weigh_frames
+from spkseg.segmentation.transmissions import find_transmissions, weigh_frames
 
 KEPT_SAMPLES = 1 << 25
 SAMPLES_PER_FRAME = SEGMENTATION_RATE // FRAMES_PER_SECOND
@@ -155,11 +153,6 @@ def within(name: str, segment: Segment, duration: float) -> Segment:
     return segment._replace(
         end=duration if segment.end == TO_THE_END else min(segment.end, duration)
     )
-
-
-@cache
-def shipped_network() -> Network:
-    return Network(**read_network(DETECTOR), dilations=DILATIONS)
 
 
 def _network_bursts(

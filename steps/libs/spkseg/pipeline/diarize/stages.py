@@ -9,7 +9,7 @@ from spkseg.io.store.stamp import STAMP_NAME, digest
 from spkseg.models.glr import KINDS
 from spkseg.options import values_of
 from spkseg.pipeline.diarize.settings import DiarizeConfig
-from spkseg.pipeline.runs.folder import DATA, DURATIONS, TURNS
+from spkseg.pipeline.runs.folder import DATA, DURATIONS, TRANSCRIPT, TURNS
 
 DATA_TABLES = ("wav.scp", "reco2channel", "segments", "utt2spk", "spk2utt")
 FEATURE_TABLES = ("feats.scp", "vad.scp")
@@ -116,7 +116,7 @@ RESULTS = Stage(
     folder=".",
     reads=(TURNS,),
     writes=(
-        *(TURNS, "roles.rttm", "speakers.rttm", DURATIONS, "failed"),
+        *(TURNS, "roles.rttm", "speakers.rttm", DURATIONS, "failed", TRANSCRIPT),
         *("report.html", f"report_audio/reel-{'[0-9a-f]' * 16}.js"),
     ),
 )

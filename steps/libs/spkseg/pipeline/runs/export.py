@@ -1,4 +1,4 @@
-"""A run's turns, or corrected labels, as a Kaldi data directory, audio clips or label files."""
+"""A run's turns, or corrected labels, as a Kaldi data directory, clips, labels or subtitles."""
 
 import logging
 from collections.abc import Mapping, Sequence
@@ -15,25 +15,30 @@ from spkseg.io.audio.source import AudioError, AudioSource
 from spkseg.io.audio.wav import copy_as_wav, is_plain_wav, native_rate
 from spkseg.io.kaldi.datadir import MAX_OVERSHOOT, DataDir
 from spkseg.io.kaldi.rules import Utterance, data_of_utterances, duration_of, write_for_kaldi
-from spkseg.io.labels.reading import file_stem, read_labels
+from spkseg.io.labels.reading import TEXT_TRACK, file_stem, read_labels
+from spkseg.io.labels.subtitles import write_srt, write_vtt
 from spkseg.io.labels.table import write_audacity
 from spkseg.io.labels.textgrid import write_textgrid
 from spkseg.io.labels.times import require_within
-from spkseg.io.labels.turn_table import as_cell
+from spkseg.io.labels.turn_table import as_cell, read_transcript
 from spkseg.io.store.conf import PathLike
-from spkseg.io.store.owned import owned_directory
+from spkseg.io.store.owned import is_edited, owned_directory
 from spkseg.io.store.text import write_lines
 from spkseg.jobs.batch import attempt_each, report_failures
 from spkseg.keywords import ExportOptions
 from spkseg.options import configure, option, settings_from
-from spkseg.pipeline.runs.folder import TURNS, note_export, read_run, require_same_audio
-from spkseg.turns import ROLES, Span, role_of
+from spkseg.pipeline.runs.folder import TRANSCRIPT, TURNS, note_export, read_run, require_same_audio
+from spkseg.turns import ROLES, Said, Span, role_of
 
 log = logging.getLogger(__name__)
 
-LABEL_FORMATS = ("audacity", "textgrid")
+SUBTITLES = {"srt": write_srt, "vtt": write_vtt}
+LABEL_FORMATS = ("audacity", "textgrid", *SUBTITLES)
 FORMATS = ("kaldi", "clips", *LABEL_FORMATS)
 ALL = "all"
+
+# The rows of a transcript, by recording, start and end.
+Words = Mapping[tuple[str, float, float], Said]
 
 
 @dataclass(frozen=True)
@@ -62,7 +67,7 @@ class Export(NamedTuple):
 
 def export(
     run: PathLike,
-    format: Literal["kaldi", "clips", "audacity", "textgrid"],
+    format: Literal["kaldi", "clips", "audacity", "textgrid", "srt", "vtt"],
     out: PathLike | None = None,
     labels: PathLike | None = None,
     **options: Unpack[ExportOptions],
@@ -78,7 +83,13 @@ def export(
         raise SpksegError(f"the format must be {' or '.join(FORMATS)}, not '{format}'")
     run = Path(run)
     data = read_run(run)
-    source = Path(labels or run / TURNS)
+    said = (
+        {t[:3]: t for t in read_transcript(run / TRANSCRIPT)} if (run / TRANSCRIPT).exists() else {}
+    )
+    if format in SUBTITLES and not said:
+        raise SpksegError(f"{run}: subtitles need text; run spkseg transcribe first")
+    # Whoever edits turns.tsv has the last word on roles and speakers.
+    source = Path(labels or run / (TRANSCRIPT if said and not is_edited(run / TURNS) else TURNS))
     spans = _chosen_spans(source, data, config.role, is_foreign=bool(labels))
     name = format if config.role == ALL else f"{format}_{config.role}"
     out = Path(out or run / "export" / name)
@@ -86,7 +97,7 @@ def export(
     failed: dict[str, str] = {}
     with owned_directory(out, run, source, *_audio_files(data)) as folder:
         if format in LABEL_FORMATS:
-            _write_label_files(folder, data, grouped, format)
+            _write_label_files(folder, data, grouped, said, format)
         else:
             require_same_audio(run, data)
             sources = data.recordings
@@ -94,7 +105,7 @@ def export(
             rate = config.sample_rate or max(rates.values(), default=0)
             readable = {name: grouped[name] for name in rates}
             write = _write_clips if format == "clips" else partial(_write_kaldi, out.resolve())
-            write(folder, data, readable, rate, failed)
+            write(folder, data, readable, said, rate, failed)
         report_failures(failed, len(grouped))
     if not labels:
         note_export(run, out)
@@ -130,21 +141,35 @@ def _audio_files(data: DataDir) -> list[Path]:
 
 
 def _write_label_files(
-    folder: Path, data: DataDir, grouped: Mapping[str, Sequence[Span]], format: str
+    folder: Path, data: DataDir, grouped: Mapping[str, Sequence[Span]], said: Words, format: str
 ) -> None:
     """Also for recordings with no turn, so that missed speech can be added."""
     for name in data.tables.get("reco2dur", data.recordings):
         spans = grouped.get(name, [])
-        if format == "audacity":
-            write_audacity(folder / f"{file_stem(name)}.txt", spans)
+        stem, words = file_stem(name), [(span, _words_of(span, said)) for span in spans]
+        texts = [span._replace(label=text) for span, (_, text) in words if text]
+        if format in SUBTITLES:
+            cues = ((s._replace(label=f"{s.label} {c}".strip()), t) for s, (c, t) in words if t)
+            SUBTITLES[format](folder / f"{stem}.{format}", cues)
+        elif format == "textgrid":
+            write_textgrid(folder / f"{stem}.TextGrid", spans, duration_of(data, name), texts)
         else:
-            write_textgrid(folder / f"{file_stem(name)}.TextGrid", spans, duration_of(data, name))
+            write_audacity(folder / f"{stem}.txt", spans)
+            if said:
+                write_audacity(folder / f"{stem}{TEXT_TRACK}", texts)
+
+
+def _words_of(span: Span, said: Words) -> tuple[str, str]:
+    """The callsign and the text. A turn with other boundaries has none."""
+    turn = said.get((span.recording, round(span.start, 3), round(span.end, 3)))
+    return (turn.callsign, turn.text) if turn else ("", "")
 
 
 def _write_clips(
     folder: Path,
     data: DataDir,
     grouped: Mapping[str, Sequence[Span]],
+    said: Words,
     rate: int,
     failed: dict[str, str],
 ) -> None:
@@ -154,11 +179,13 @@ def _write_clips(
         clips = cut_spans(stream_audio(data.recordings[recording], rate), edges)
         rows = {}
         try:
-            for (_, start, end, label), samples in zip(spans, clips, strict=True):
+            for span, samples in zip(spans, clips, strict=True):
+                _, start, end, label = span
                 times = f"{round(1000 * start):09d}-{round(1000 * end):09d}"
                 name = file_stem(f"{recording}-{times}-{label}.wav")
                 write_wav(folder / name, samples, rate)
                 cells = [name, recording, f"{start:.3f}", f"{end:.3f}", role_of(label) or "", label]
+                cells += _words_of(span, said) if said else ()
                 rows[name] = "\t".join(map(as_cell, cells))
         except AudioError:
             for name in rows:
@@ -167,7 +194,8 @@ def _write_clips(
         return list(rows.values())
 
     rows = [row for _, own in attempt_each(cut, grouped, failed, "clips") for row in own]
-    write_lines(folder / "clips.tsv", ["clip\trecording\tstart\tend\trole\tspeaker", *rows])
+    header = "clip\trecording\tstart\tend\trole\tspeaker"
+    write_lines(folder / "clips.tsv", [header + "\tcallsign\ttext" * bool(said), *rows])
 
 
 def _write_kaldi(
@@ -175,6 +203,7 @@ def _write_kaldi(
     folder: Path,
     data: DataDir,
     grouped: Mapping[str, Sequence[Span]],
+    said: Words,
     rate: int,
     failed: dict[str, str],
 ) -> None:
@@ -190,7 +219,11 @@ def _write_kaldi(
         return
     pools = data.tables.get("reco2pool", {})
     utterances = [
-        Utterance(span, f"{pools.get(name, name)} {span.label}")
+        Utterance(
+            span,
+            f"{pools.get(name, name)} {span.label}",
+            _words_of(span, said)[1] if said else None,
+        )
         for name in sources
         for span in grouped[name]
     ]

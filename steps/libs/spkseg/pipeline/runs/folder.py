@@ -15,6 +15,7 @@ from spkseg.io.store.text import read_table, read_text, write_lines
 log = logging.getLogger(__name__)
 
 DATA, TURNS, DURATIONS = "data", "turns.tsv", "reco2dur"
+TRANSCRIPT = "transcript.tsv"
 EXPORTS, EXPORTS_VERSION = ".exports.json", 1
 # No run writes these in its data directory, so they are the user's own.
 FOREIGN = {*UTTERANCE_TABLES, *SPEAKER_TABLES, "reco2file_and_channel"} - {"feats.scp", "vad.scp"}

@@ -7,9 +7,16 @@ function openView(index) {
   $("title").textContent = state.view.name;
   document.title = `${state.view.name} - spkseg report`;
   [timeline.from, timeline.to] = [0, state.duration];
+  listFlights();
   measureOccupancy();
   refresh();
   listTrees();
+}
+
+function listFlights() {
+  const flights = [...groupBy(state.turns.filter((turn) => turn.callsign), (turn) => turn.callsign)].sort();
+  $("flight").replaceChildren(new Option("All flights", ""), ...flights.map(([name, own]) => new Option(`${name} (${own.length})`, name)));
+  $("flight").hidden = !flights.length;
 }
 
 function refresh() {
@@ -62,7 +69,7 @@ function onKey(event) {
     ArrowRight: () => step(1), ArrowLeft: () => step(-1), " ": toggle,
     "+": () => zoom(1 / 2), "=": () => zoom(1 / 2), "-": () => zoom(2), 0: $("zoom-all").onclick,
   };
-  const owned = event.target.matches(event.key === " " ? "select, audio, input, button, summary" : "select, audio");
+  const owned = event.target.matches(event.key === " " ? "select, audio, input, button, summary" : "select, audio, #search");
   if (!actions[event.key] || owned || event.ctrlKey || event.metaKey || event.altKey) return;
   event.preventDefault();
   actions[event.key]();
@@ -79,6 +86,8 @@ showFailures();
 for (const view of views) $("view").add(new Option(view.name));
 $("chooser").hidden = views.length < 2;
 $("controller-chip").hidden = $("doubtful-chip").hidden = !hasRoles;
+$("search").hidden = !hasText;
+document.body.classList.toggle("transcribed", hasText);
 $("errors-chip").hidden = !hasReference;
 $("legend").append(...[
   ...(hasRoles ? [["controller", "controller"], ["pilot", "pilot"], ["doubtful", "hollow"]] : []),
@@ -87,7 +96,8 @@ $("legend").append(...[
 
 listenToTimeline();
 listenToClusters();
-for (const id of ["controller-only", "doubtful-only", "errors-only", "doubt"]) $(id).onchange = refresh;
+for (const id of ["controller-only", "doubtful-only", "errors-only", "doubt", "flight"]) $(id).onchange = refresh;
+$("search").oninput = refresh;
 for (const canvas of document.querySelectorAll("canvas")) canvas.onpointerleave = (event) => showTip(event, "");
 $("view").onchange = () => openView($("view").selectedIndex);
 $("speaker-chip").onclick = () => chooseSpeaker(null);

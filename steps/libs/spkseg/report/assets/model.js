@@ -8,8 +8,15 @@ const recordings = content.recordings.map(([name, duration, pool]) => ({
   name, duration, pool, turns: [], marks: [], offset: 0,
 }));
 const turns = content.turns.map(([number, start, end, clip, role, speaker, confidence]) => ({
-  recording: recordings[number], start, end, clip, role, speaker, confidence, marks: [],
+  recording: recordings[number], start, end, clip, role, speaker, confidence, marks: [], callsign: "", text: "",
 }));
+// A transcript also corrects roles and speakers.
+const transcript = JSON.parse($("transcript")?.textContent ?? "[]");
+const transcribed = new Map(transcript.map((row) => [row.slice(0, 3).join(), row.slice(3)]));
+for (const turn of turns) {
+  const row = transcribed.get([turn.recording.name, turn.start, turn.end].join());
+  if (row) [turn.role, turn.speaker, turn.confidence, turn.callsign, turn.text] = row;
+}
 // A mark is a stretch of the reference. `correct` is null where it is not scored.
 const marks = (content.marks ?? []).map(([number, start, end, clip, label, said, correct]) => ({
   recording: recordings[number], start, end, clip, label, said, correct, isMark: true,
@@ -21,6 +28,7 @@ for (const item of [...turns, ...marks]) {
 recordings.forEach(joinMarksToTurns);
 
 const hasRoles = turns.some((turn) => turn.role !== "speaker");
+const hasText = transcript.length > 0;
 const hasReference = content.marks !== null;
 
 // A view is a recording, a pool of recordings that share their speakers, or the whole run.
@@ -74,13 +82,16 @@ const isDoubtful = (turn) => hasRoles && turn.confidence < state.doubt;
 /** Marks the turns that pass the filters as shown, and lists them, or else their errors. */
 function applyFilters() {
   const [controllers, doubtful, errors] = ["controller", "doubtful", "errors"].map((name) => $(`${name}-only`).checked);
+  const [flight, words] = [$("flight").value, $("search").value.toLowerCase().split(/\s+/).filter(Boolean)];
+  const isFound = (turn) => words.every((word) => `${turn.callsign} ${turn.text}`.toLowerCase().includes(word));
   state.doubt = Number($("doubt").value);
   for (const turn of state.turns) {
     turn.shown = (!controllers || turn.role === "controller") && (!doubtful || isDoubtful(turn))
-      && (!errors || isWrong(turn)) && (state.speaker === null || laneOf(turn) === state.speaker);
+      && (!errors || isWrong(turn)) && (state.speaker === null || laneOf(turn) === state.speaker)
+      && (!flight || turn.callsign === flight) && isFound(turn);
   }
   for (const mark of state.marks) {
-    const passes = !doubtful && state.speaker === null && (!controllers || roleOf(mark.label) === "controller");
+    const passes = !doubtful && !flight && !words.length && state.speaker === null && (!controllers || roleOf(mark.label) === "controller");
     mark.shown = (!errors || isWrong(mark)) && (passes || Boolean(mark.turn?.shown));
   }
   state.listed = (errors ? state.marks : state.turns).filter((item) => item.shown);
@@ -92,6 +103,7 @@ function describe(item) {
   if (item.isMark) {
     lines.push(item.correct === null ? "Not scored" : item.correct ? "Right" : `Error: ${found(item)}`);
   } else {
+    if (item.text || item.callsign) lines.push([item.callsign, item.text].filter(Boolean).join(": "));
     if (hasRoles) lines.push(`Confidence in the role: ${item.confidence.toFixed(3)}`);
     lines.push(...item.marks.filter(isWrong).map((mark) => `Error: the reference says ${mark.label}`));
   }

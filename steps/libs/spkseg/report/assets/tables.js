@@ -42,6 +42,8 @@ function showTurns(from) {
     ["Length", (item) => cell(lasting(item.end - item.start))],
     ["Speaker", (item, turn) => (turn ? cell(turn.speaker, `dot ${roleOf(turn.role)}`) : cell("none"))],
     hasRoles && ["Confidence", (item, turn) => cell(turn ? `${turn.confidence.toFixed(3)}${isDoubtful(turn) ? " ?" : ""}` : "")],
+    hasText && hasRoles && ["Flight", (item, turn) => cell(turn?.callsign ?? "")],
+    hasText && ["Machine text", (item, turn) => cell(turn?.text ?? "", "text")],
     hasReference && ["Reference", (item) => {
       const text = item.isMark ? `${item.label}, ${found(item)}` : [...new Set(item.marks.map((mark) => mark.label))].join(", ");
       return isWrong(item) ? cell(`✗ ${text}`, "wrong") : cell(text, "quiet");

@@ -1,0 +1,105 @@
+"""`spkseg.transcribe`: words and callsigns for a finished run, in its folder and on its page."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple, Unpack
+
+from spkseg.errors import SpksegError
+from spkseg.io.labels.callsign_lists import read_callsigns, read_telephony
+from spkseg.io.labels.turn_table import read_transcript, read_turns, write_turns
+from spkseg.io.store.conf import PathLike, call_settings
+from spkseg.io.store.owned import owned_file, require_replaceable
+from spkseg.jobs.batch import report_failures
+from spkseg.jobs.tasks import Jobs
+from spkseg.keywords import TranscribeOptions
+from spkseg.options import Setting, configure, group, option, options_of, refuse_unused
+from spkseg.pipeline.diarize.experiment import Experiment
+from spkseg.pipeline.diarize.settings import DEFAULT
+from spkseg.pipeline.runs.folder import TRANSCRIPT, TURNS, read_run, require_same_audio
+from spkseg.pipeline.runs.given_text import read_given_text
+from spkseg.pipeline.runs.recognition import AsrConfig, recognise_turns
+from spkseg.pipeline.runs.transcript import thread_turns
+from spkseg.report.page import add_transcript
+from spkseg.transcription.callsigns import Callsign, Spotter
+from spkseg.turns import Said
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class TranscribeConfig:
+    asr: AsrConfig = group(AsrConfig())
+    text: str = option("", "another recogniser's words: Kaldi text, or CTM", "FILE")
+    callsigns: str = option("", "the flights that are known to be about", "FILE")
+    telephony: str = option("", "more operators, in lines like: BAW speedbird", "FILE")
+
+
+class Transcript(NamedTuple):
+    """The rows of `transcript.tsv`, and the cause for each recording that could not be read."""
+
+    turns: list[Said]
+    failed: dict[str, str]
+
+    def of_flight(self, callsign: str) -> list[Said]:
+        """Its turns, with those that have its number and no operator."""
+        wanted = Callsign.parse("".join(filter(str.isalnum, callsign)).upper())
+        found = ((turn, Callsign.parse(turn.callsign)) for turn in self.turns if turn.callsign)
+        return [
+            turn
+            for turn, (operator, number) in found
+            if number == wanted.number
+            and (operator == wanted.operator or not (operator and wanted.operator))
+        ]
+
+
+def transcribe(
+    run: PathLike, *, config: PathLike | None = None, **options: Unpack[TranscribeOptions]
+) -> Transcript:
+    """Write `transcript.tsv` in the folder of the diarization `run`, and add it to the report.
+
+    `options` are those of `spkseg transcribe`, with underscores, and win over the file `config`.
+    """
+    return transcribe_run(
+        Path(run), call_settings(config, options, "transcribe()"), Jobs(Path(run))
+    )
+
+
+def stored_transcript(run: Path) -> Transcript | None:
+    return (
+        Transcript(read_transcript(run / TRANSCRIPT), {}) if (run / TRANSCRIPT).exists() else None
+    )
+
+
+def transcribe_run(
+    run: Path, settings: Sequence[Setting], jobs: Jobs, lock_fd: int | None = None
+) -> Transcript:
+    config = configure(TranscribeConfig(), settings)
+    unused = [(bool(config.text), options_of(config.asr), "with --text")]
+    refuse_unused(settings, TranscribeConfig(), unused)
+    data, turns = read_run(run), read_turns(run / TURNS)
+    if strangers := {turn.recording for turn in turns} - data.recordings.keys():
+        raise SpksegError(f"{run / TURNS}: the run has no '{min(strangers)}'")
+    spotter = Spotter(read_telephony(Path(config.telephony)) if config.telephony else {})
+    listed = read_callsigns(Path(config.callsigns)) if config.callsigns else set()
+    with Experiment(run, DEFAULT, lock_fd).claimed():
+        given = (Path(name) for name in (config.text, config.callsigns, config.telephony) if name)
+        require_replaceable([run / TRANSCRIPT], given)
+        if config.text:
+            texts = [[text] for text in read_given_text(Path(config.text), run, data, turns)]
+            failed: dict[str, str] = {}
+        else:
+            require_same_audio(run, data)
+            texts, failed = recognise_turns(run, turns, config.asr, jobs)
+            report_failures(failed, len({turn.recording for turn in turns}))
+        said = thread_turns(data, turns, texts, spotter, set(map(Callsign.parse, listed)))
+        with owned_file(run / TRANSCRIPT) as path:
+            write_turns(path, said, Said._fields)
+        if (page := run / "report.html").exists():
+            try:
+                with owned_file(page) as path:
+                    add_transcript(page, path, said)
+            except SpksegError as error:
+                log.warning("the report does not get the text: %s", error)
+    return Transcript(said, failed)

@@ -1,0 +1,1 @@
+"""Words, callsigns and the threads of flights."""
