@@ -33,6 +33,7 @@ setup(
         "tabulate>=0.9",
         "threadpoolctl>=3.5",
         "tqdm>=4.66",
+        "watchfiles>=1",
         "xxhash>=3.4",
     ],
     extras_require={

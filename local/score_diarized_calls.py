@@ -27,7 +27,8 @@ def main() -> None:
     add_work_argument(parser)
     args = parser.parse_args()
 
-    found = spkseg.diarize(data=args.data / "test/1conv2w", roles=False, num_speakers=2)
+    calls = args.data / "test/1conv2w"
+    found = spkseg.diarize(data=calls, detector="energy", roles=False, num_speakers=2)
     if found.failed:
         raise SpksegError(f"{len(found.failed)} calls could not be diarized")
     frames: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))

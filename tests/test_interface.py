@@ -11,6 +11,7 @@ import pytest
 import spkseg
 from spkseg import keywords
 from spkseg.cli.main import COMMANDS
+from spkseg.listening import ListenConfig
 from spkseg.metrics.der import DerConfig
 from spkseg.options import options_of
 from spkseg.pipeline.diarize.settings import DEFAULT
@@ -28,6 +29,7 @@ CONFIGS = {
     "name": (keywords.VoiceOptions, VoiceConfig()),
     "train-background": (keywords.BackgroundOptions, BackgroundConfig()),
     "transcribe": (keywords.TranscribeOptions, TranscribeConfig()),
+    "listen": (keywords.ListenOptions, ListenConfig()),
     "verify": (keywords.VerifyOptions, VerifyConfig()),
 }
 

@@ -21,9 +21,10 @@ LAYERS = [
     {"jobs", "pipeline.pretrained"},
     {"pipeline.verify"},
     {"pipeline.runs"},
-    {"pipeline.diarize"},
+    {"pipeline.diarize", "pipeline.live"},
     {"report"},
-    {"api", "transcribing"},
+    {"reporting"},
+    {"api", "listening", "transcribing"},
     {"cli"},
 ]
 RANK = {part: rank for rank, layer in enumerate(LAYERS) for part in layer}

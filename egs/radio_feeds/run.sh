@@ -5,7 +5,7 @@ here=$(dirname "${BASH_SOURCE[0]}")
 # shellcheck source=path.sh
 . "$here/../../path.sh"
 
-audio="" unlabelled="" labels=$here/labels exp=exp/radio_feeds stage=1 stop_stage=6
+audio="" unlabelled="" labels=$here/labels exp=exp/radio_feeds stage=1 stop_stage=7
 flights=$here/flights corpus="" embedding_model="" asr_model=""
 options=(
   "audio       a folder with bos.mp3, jfk_2017.mp3, ord_app.mp3 and sfo_twr.mp3"
@@ -16,7 +16,7 @@ options=(
   "embedding_model  a pretrained speaker model, to compare in stage 5"
   "asr_model   a Whisper model, for stage 6"
   "exp         where results go"
-  "stage       1: both methods; 2: the ablation; 3: tuning; 4: conditions; 5: pilots; 6: callsigns"
+  "stage       1: both methods; 2: the ablation; 3: tuning; 4: conditions; 5: pilots; 6: callsigns; 7: live"
   "stop_stage  last stage to run"
 )
 . "$SPKSEG_ROOT/utils/parse_options.sh"
@@ -61,4 +61,8 @@ fi
 
 if [ -n "$asr_model" ] && wanted 6 "transcribe, and score the callsigns"; then
   "$SPKSEG_ROOT/local/score_callsigns.py" -- "$exp/default" "$flights" "$asr_model"
+fi
+
+if wanted 7 "listen live"; then
+  "$SPKSEG_ROOT/local/score_listening.py" -- "$audio" "$labels" "$exp"
 fi

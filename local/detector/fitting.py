@@ -10,7 +10,7 @@ from detector.scenes import SCENE, Scene
 from learning import Matrices, Muon, backpropagate, random_network
 from spkseg.models.network import Network, affine
 from spkseg.progress import progress
-from spkseg.segmentation.cues import DIMENSION, RATE, STEP, stream_cues
+from spkseg.segmentation.cues import DIMENSION, RATE, STEP, CueStream
 from spkseg.segmentation.transmissions import DILATIONS, OUTPUTS
 
 # A start is marked this many steps to either side: in noise it cannot be placed more exactly.
@@ -27,7 +27,7 @@ def examples(scenes: Iterable[Scene], count: int) -> tuple[np.ndarray, np.ndarra
     cues = np.empty((count, SCENE // STEP - 1, DIMENSION), np.float16)
     truth = np.empty((*cues.shape[:2], OUTPUTS), np.int8)
     for n, scene in enumerate(scenes):
-        cues[n], truth[n] = next(stream_cues([scene.samples]))[0], targets(scene)[:-1]
+        cues[n], truth[n] = CueStream().push(scene.samples)[0], targets(scene)[:-1]
     return cues, truth
 
 

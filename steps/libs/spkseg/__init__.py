@@ -11,6 +11,7 @@ _PUBLIC = {
     "export": "pipeline.runs.export",
     "glr_matrix": "models.glr",
     "link_voices": "pipeline.runs.voices",
+    "listen": "listening",
     "name_voices": "pipeline.runs.voices",
     "score": "pipeline.runs.score",
     "train_background": "pipeline.verify.training",
@@ -22,6 +23,7 @@ _PUBLIC = {
 if TYPE_CHECKING:
     from spkseg.api import diarize as diarize
     from spkseg.errors import SpksegError as SpksegError
+    from spkseg.listening import listen as listen
     from spkseg.models.glr import glr_matrix as glr_matrix
     from spkseg.pipeline.diarize.train_roles import train_roles as train_roles
     from spkseg.pipeline.runs.export import export as export

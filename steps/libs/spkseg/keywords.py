@@ -157,3 +157,20 @@ class TranscribeOptions(TypedDict, total=False):
     text: str | PathLike[str]
     callsigns: str | PathLike[str]
     telephony: str | PathLike[str]
+
+
+class ListenOptions(TypedDict, total=False):
+    raw: Literal["none", "s16le", "f32le"]
+    rate: int
+    channel: int
+    start_time: str
+    only: Literal["all", "controller", "pilot"]
+    role_model: str | PathLike[str]
+    report: bool
+    transcribe: bool
+    asr_model: str | PathLike[str]
+    language: str
+    window: int
+    asr_device: Literal["auto", "cpu", "cuda"]
+    callsigns: str | PathLike[str]
+    telephony: str | PathLike[str]

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import NamedTuple, Unpack
 
 from spkseg.errors import SpksegError
-from spkseg.io.labels.callsign_lists import read_callsigns, read_telephony
 from spkseg.io.labels.turn_table import read_transcript, read_turns, write_turns
 from spkseg.io.store.conf import PathLike, call_settings
 from spkseg.io.store.owned import owned_file, require_replaceable
@@ -15,14 +14,13 @@ from spkseg.jobs.batch import report_failures
 from spkseg.jobs.tasks import Jobs
 from spkseg.keywords import TranscribeOptions
 from spkseg.options import Setting, configure, group, option, options_of, refuse_unused
-from spkseg.pipeline.diarize.experiment import Experiment
-from spkseg.pipeline.diarize.settings import DEFAULT
+from spkseg.pipeline.diarize.experiment import holding
 from spkseg.pipeline.runs.folder import TRANSCRIPT, TURNS, read_run, require_same_audio
 from spkseg.pipeline.runs.given_text import read_given_text
 from spkseg.pipeline.runs.recognition import AsrConfig, recognise_turns
-from spkseg.pipeline.runs.transcript import thread_turns
+from spkseg.pipeline.runs.transcript import CallsignConfig, thread_turns
 from spkseg.report.page import add_transcript
-from spkseg.transcription.callsigns import Callsign, Spotter
+from spkseg.transcription.callsigns import Callsign
 from spkseg.turns import Said
 
 log = logging.getLogger(__name__)
@@ -32,8 +30,7 @@ log = logging.getLogger(__name__)
 class TranscribeConfig:
     asr: AsrConfig = group(AsrConfig())
     text: str = option("", "another recogniser's words: Kaldi text, or CTM", "FILE")
-    callsigns: str = option("", "the flights that are known to be about", "FILE")
-    telephony: str = option("", "more operators, in lines like: BAW speedbird", "FILE")
+    flights: CallsignConfig = group(CallsignConfig())
 
 
 class Transcript(NamedTuple):
@@ -81,10 +78,10 @@ def transcribe_run(
     data, turns = read_run(run), read_turns(run / TURNS)
     if strangers := {turn.recording for turn in turns} - data.recordings.keys():
         raise SpksegError(f"{run / TURNS}: the run has no '{min(strangers)}'")
-    spotter = Spotter(read_telephony(Path(config.telephony)) if config.telephony else {})
-    listed = read_callsigns(Path(config.callsigns)) if config.callsigns else set()
-    with Experiment(run, DEFAULT, lock_fd).claimed():
-        given = (Path(name) for name in (config.text, config.callsigns, config.telephony) if name)
+    known = config.flights.read()
+    with holding(run, lock_fd):
+        names = config.text, config.flights.callsigns, config.flights.telephony
+        given = (Path(name) for name in names if name)
         require_replaceable([run / TRANSCRIPT], given)
         if config.text:
             texts = [[text] for text in read_given_text(Path(config.text), run, data, turns)]
@@ -93,9 +90,9 @@ def transcribe_run(
             require_same_audio(run, data)
             texts, failed = recognise_turns(run, turns, config.asr, jobs)
             report_failures(failed, len({turn.recording for turn in turns}))
-        said = thread_turns(data, turns, texts, spotter, set(map(Callsign.parse, listed)))
+        said = thread_turns(data, turns, texts, *known)
         with owned_file(run / TRANSCRIPT) as path:
-            write_turns(path, said, Said._fields)
+            write_turns(path, said, Said._fields, data.start_times)
         if (page := run / "report.html").exists():
             try:
                 with owned_file(page) as path:

@@ -193,3 +193,10 @@ def test_whisper_hears_the_call_and_nothing_else_and_resumes(spoken):
                 "spkseg", "transcribe", root / "exp", "--asr-model", model, option, status=1
             ).stderr
         )
+
+
+def test_a_live_turn_comes_again_with_its_words(spoken):
+    root, model = spoken
+    label, said = spkseg.listen(root / "a.wav", transcribe=True, asr_model=model)
+    assert label.text is None and label.row == said.row
+    assert "turn left" in said.text.lower() and said.callsign == "UAL1234"

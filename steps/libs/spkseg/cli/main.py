@@ -7,6 +7,7 @@ from spkseg.cli.program import Parser, run
 
 COMMANDS = {
     "diarize": "find who spoke when, and in which role",
+    "listen": "label each transmission of a live source as it ends",
     "score": "compare a system's RTTM with a reference",
     "export": "write a run's turns as a data directory, clips, labels or subtitles",
     "transcribe": "add words and callsigns to a run's turns",

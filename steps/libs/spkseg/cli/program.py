@@ -12,7 +12,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NoReturn
 
-from spkseg.errors import SpksegError
+from spkseg.errors import SpksegError, without_secrets
 from spkseg.io.store.conf import read_conf
 from spkseg.options import (
     COMMAND_LINE,
@@ -83,7 +83,7 @@ class Parser(argparse.ArgumentParser):
         return parsed, rest
 
     def error(self, message: str) -> NoReturn:
-        self.exit(2, f"{self.prog}: error: {message}\nSee {self.prog} --help.\n")
+        self.exit(2, f"{self.prog}: error: {without_secrets(message)}\nSee {self.prog} --help.\n")
 
     def add_switch(self, name: str, help: str, default: bool = False) -> argparse.Action:
         """A bool, given as `--name` alone or with true or false."""

@@ -21,7 +21,8 @@ class BurstConfig:
 
 def runs_of(mask: np.ndarray) -> np.ndarray:
     """Rows of first and stop index, one for each run of True."""
-    return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
+    padded = np.concatenate([[False], mask, [False]])
+    return (padded[1:] != padded[:-1]).nonzero()[0].reshape(-1, 2)
 
 
 def is_pause(bursts: np.ndarray, config: BurstConfig) -> np.ndarray:

@@ -58,6 +58,8 @@ def find_changes(
     """Rows of first and stop frame, like `bursts`, with a row for each piece."""
     shortest = round(FRAMES_PER_SECOND * config.shortest_turn)
     may_cut = [np.isfinite(penalties[a:b][shortest:-shortest]).any() for a, b in bursts]
+    if not any(may_cut):
+        return bursts
     searched, made = bursts[np.flatnonzero(may_cut)], [np.zeros(0, np.int64)]
     for (first, _), cepstra in zip(searched, cepstra_of(searched), strict=True):
         cuts, costs = span_costs(cepstra)

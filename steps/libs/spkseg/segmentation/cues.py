@@ -4,7 +4,6 @@ Every level is relative to running statistics of the same band, so neither the g
 frequency response of a receiver shows in it.
 """
 
-from collections.abc import Iterable, Iterator
 from functools import cache
 
 import numpy as np
@@ -13,6 +12,7 @@ from spkseg.features.mfcc import mel_scale
 from spkseg.kernels.jit import kernel
 
 RATE, STEP, WINDOW = 8000, 160, 256
+MARGIN = (WINDOW - STEP) // 2
 BINS, BANDS, BAND_HZ = WINDOW // 2, 15, (150.0, 3700.0)
 # Levels of 5 ms show key clicks and the shortest gaps.
 SUBFRAMES = 4
@@ -31,35 +31,35 @@ PERSISTENCES = len(LAGS) * (len(HARMONIC_BINS) - 1)
 DIMENSION = len(TRACKERS) * LEVELS + SUBFRAMES + 1 + PERSISTENCES
 
 
-def stream_cues(chunks: Iterable[np.ndarray]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Chunks of steps by DIMENSION, and each step's level in dB relative to the recent loudest.
+class CueStream:
+    """Follows one signal, whose samples are at RATE and on the 16-bit scale."""
 
-    The samples are at RATE, on the 16-bit scale.
-    """
-    from spkseg.features.spectrum import filterbank_energies  # imports numba
+    def __init__(self) -> None:
+        self._rest = np.zeros(MARGIN, np.float32)
+        self._past = np.zeros((BINS, max(LAGS)), np.float32)
+        self._tracked = np.full((len(TRACKERS), LEVELS), np.nan, np.float32)
+        self._loudest = LEAST_LOUDEST
 
-    window, bins, mel = _tables()
-    margin = (WINDOW - STEP) // 2
-    rest = np.zeros(margin, np.float32)
-    past = np.zeros((BINS, max(LAGS)), np.float32)
-    tracked, loudest = np.full((len(TRACKERS), LEVELS), np.nan, np.float32), LEAST_LOUDEST
-    for chunk in chunks:
-        samples = np.concatenate([rest, chunk], dtype=np.float32)
-        steps = max((len(samples) - 2 * margin) // STEP, 0)
-        rest = samples[steps * STEP :]
+    def push(self, chunk: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Steps by DIMENSION, and each step's level in dB relative to the recent loudest."""
+        from spkseg.features.spectrum import filterbank_energies  # imports numba
+
+        samples = np.concatenate([self._rest, chunk], dtype=np.float32)
+        steps = max((len(samples) - 2 * MARGIN) // STEP, 0)
+        self._rest, cues = samples[steps * STEP :], np.empty((steps, DIMENSION), np.float32)
         if not steps:
-            continue
+            return cues, np.zeros(0, np.float32)
+        window, bins, mel = _tables()
         power = filterbank_energies(samples, steps, STEP, window, bins, 0.0, True)[0] + 1
         bands = power.T @ mel
         bands += BAND_RANGE * bands[:, -1:]
         # The first difference takes out DC and most hum.
-        slopes = np.diff(samples[margin - 1 : margin + steps * STEP]).reshape(steps, SUBFRAMES, -1)
-        subframes = np.einsum("ijk,ijk->ij", slopes, slopes) * (SUBFRAMES / STEP) + 2
-        cues = np.empty((steps, DIMENSION), np.float32)
+        slopes = np.diff(samples[MARGIN - 1 : MARGIN + steps * STEP]).reshape(steps, SUBFRAMES, -1)
+        subframes = _decibels(np.einsum("ijk,ijk->ij", slopes, slopes) * (SUBFRAMES / STEP) + 2)
         levels = _decibels(bands)
-        loudest = _relative_levels(levels, _decibels(subframes), tracked, loudest, cues)
-        cues[:, -PERSISTENCES:] = _persistence(power, past).T
-        yield cues, levels[:, BANDS].copy()
+        self._loudest = _relative_levels(levels, subframes, self._tracked, self._loudest, cues)
+        cues[:, -PERSISTENCES:] = _persistence(power, self._past).T
+        return cues, levels[:, BANDS].copy()
 
 
 def _decibels(power: np.ndarray) -> np.ndarray:

@@ -15,7 +15,7 @@ from spkseg.segmentation.bursts import (
     is_pause,
     runs_of,
 )
-from spkseg.segmentation.cues import stream_cues
+from spkseg.segmentation.cues import CueStream
 
 # The network hears under a second on either side. It gives the log odds that a step's first and
 # second 10 ms lie in a transmission, and that one starts near it.
@@ -48,13 +48,18 @@ def weigh_frames(network: Network, chunks: Iterable[np.ndarray]) -> Evidence:
     levels = [np.zeros(0, np.float32)]
 
     def cues() -> Iterator[np.ndarray]:
-        for chunk, level in stream_cues(chunks):
+        for chunk, level in map(CueStream().push, chunks):
             levels.append(level)
             yield chunk
 
     log_odds = np.concatenate(list(network.stream(cues())))
-    start, level = log_odds[:, 2].repeat(2), np.concatenate(levels).repeat(2)
-    active, faint = log_odds[:, :2].ravel(), runs_of(level < CROSSTALK_DB)
+    return evidence_of(log_odds, np.concatenate(levels))
+
+
+def evidence_of(log_odds: np.ndarray, levels: np.ndarray) -> Evidence:
+    """From the network's outputs and the level of each step."""
+    start, level = log_odds[:, 2].repeat(2), levels.repeat(2)
+    active, faint = log_odds[:, :2].flatten(), runs_of(level < CROSSTALK_DB)
     for first, stop in faint[faint[:, 1] - faint[:, 0] >= CROSSTALK_FRAMES]:
         active[first:stop] = -np.inf
     return Evidence(active, start, level)

@@ -1,6 +1,7 @@
 """Keeping out text that Whisper invents: on noise, on very short bursts, and in loops."""
 
 import re
+from collections.abc import Iterable
 
 from spkseg.transcription.whisper import Heard
 
@@ -31,3 +32,8 @@ def screened(heard: Heard, seconds: float) -> list[str]:
         or STOCK.fullmatch(texts[0])
     )
     return [] if is_invented else texts
+
+
+def joined_beams(beams: Iterable[list[str]]) -> list[str]:
+    """The texts of a turn, from those of its pieces."""
+    return [" ".join(texts) for texts in zip(*filter(None, beams), strict=False)]

@@ -12,6 +12,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from spkseg.errors import SpksegError
+
 RATE, SAMPLES_PER_FRAME = 16000, 160
 LONGEST_WINDOW = 30
 # Whisper ends a text only if it hears this many seconds of silence.
@@ -46,6 +48,14 @@ class Whisper:
 
     def recognise(self, clips: Sequence[np.ndarray]) -> list[Heard]:
         """From samples at RATE on the 16-bit scale, which fit one `window`."""
+        try:
+            return self._decode(clips)
+        except (RuntimeError, ValueError) as error:
+            raise SpksegError(
+                f"Whisper failed: {error}; see --asr-device and --asr-model"
+            ) from None
+
+    def _decode(self, clips: Sequence[np.ndarray]) -> list[Heard]:
         seconds, inner = self.window(clips[0]), self.model.model
         frames = seconds * RATE // SAMPLES_PER_FRAME
         # At full scale, so that a faint pilot reads as a loud one does.
@@ -66,9 +76,8 @@ class Whisper:
             prompts,
             beam_size=BEAM,
             num_hypotheses=BEAM,
-            max_length=min(
-                2 * TOKENS_PER_SECOND * seconds, self.model.max_length
-            ),  # it halves this
+            # CTranslate2 halves this.
+            max_length=min(2 * TOKENS_PER_SECOND * seconds, self.model.max_length),
             return_scores=True,
             return_no_speech_prob=True,
         )

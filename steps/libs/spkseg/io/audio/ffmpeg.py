@@ -68,6 +68,9 @@ def resample(chunks: Iterable[np.ndarray], old_rate: int, rate: int) -> Iterator
     # Its idle threads would outlive it until the next garbage collection, and hang a forked child.
     resampler = av.AudioResampler("flt", "mono", rate, threads=1)
     for chunk in chunks:
+        if not len(chunk):  # a live source says that it is waiting
+            yield chunk
+            continue
         frame = av.AudioFrame.from_ndarray(chunk[None], "flt", "mono")
         frame.sample_rate = old_rate
         yield from (out.to_ndarray()[0] for out in resampler.resample(frame))
@@ -97,11 +100,11 @@ def _chunks(container: Any, file: Extent, wav: WavLayout | None, track: int) -> 
         origin = 0
     elif kind == "ogg" and codec.name == "vorbis":
         packets = _from_first_page(packets, codec.sample_rate, file)
-    items = _decoded(packets, codec, file, may_lose=is_mp3 or kind not in RAW)
+    items = decoded(packets, codec, file, may_lose=is_mp3 or kind not in RAW)
     frames = _on_time(items, origin if kind in TIMED else None, file)
-    for _, run in groupby(frames, _shape_of):
+    for _, run in groupby(frames, shape_of):
         for frame in _gather(run):
-            channels = _channels_of(frame, file)
+            channels = channels_of(frame, file)
             if is_swapped:
                 channels = channels.astype(np.int16).byteswap().astype(np.float32)
             yield Chunk(frame.sample_rate, channels)
@@ -170,7 +173,7 @@ def _from_first_page(packets: Iterator[Any], rate: int, file: Extent) -> Iterato
         yield packet
 
 
-def _decoded(
+def decoded(
     packets: Iterable[Any], codec: Any, file: Extent, may_lose: bool
 ) -> Iterator[av.AudioFrame | float]:
     """Frames, and the seconds that were lost to damage. `packets` may hold such seconds too."""
@@ -218,7 +221,7 @@ def _on_time(
         if lost:
             if clock and (places := places + 1) <= NOTED_PLACES:
                 file.warn(f"damaged or missing audio near {clock:.1f} s, read as silence")
-            yield from _silence_like(frame, round(lost * frame.sample_rate))
+            yield from silence_like(frame, round(lost * frame.sample_rate))
         lost, clock = 0.0, clock + lost + frame.samples / frame.sample_rate
         yield frame
     if places > NOTED_PLACES:
@@ -227,7 +230,7 @@ def _on_time(
         file.warn("the end is damaged or missing")
 
 
-def _silence_like(frame: av.AudioFrame, samples: int) -> Iterator[av.AudioFrame]:
+def silence_like(frame: av.AudioFrame, samples: int) -> Iterator[av.AudioFrame]:
     zero = b"\x80" if frame.format.name.startswith("u8") else b"\0"
     for first in range(0, samples, CHUNK_SAMPLES):
         count = min(CHUNK_SAMPLES, samples - first)
@@ -238,7 +241,7 @@ def _silence_like(frame: av.AudioFrame, samples: int) -> Iterator[av.AudioFrame]
         yield silence
 
 
-def _shape_of(frame: av.AudioFrame) -> tuple[int, int, str]:
+def shape_of(frame: av.AudioFrame) -> tuple[int, int, str]:
     return frame.sample_rate, frame.layout.nb_channels, frame.format.name
 
 
@@ -253,7 +256,7 @@ def _gather(frames: Iterator[av.AudioFrame]) -> Iterator[av.AudioFrame]:
             yield joined
 
 
-def _channels_of(frame: av.AudioFrame, file: Extent) -> np.ndarray:
+def channels_of(frame: av.AudioFrame, file: Extent) -> np.ndarray:
     raw = frame.to_ndarray()
     if not frame.format.is_planar:
         raw = raw.reshape(-1, frame.layout.nb_channels).T

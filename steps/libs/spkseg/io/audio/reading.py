@@ -33,8 +33,13 @@ def stream_audio(source: AudioSource, rate: int, one_signal: bool = False) -> It
 
     With `one_signal`, a mix of unrelated channels is an error, raised after the last chunk.
     """
-    for native_rate, chunks in groupby(_mono_chunks(source, one_signal), lambda chunk: chunk.rate):
-        mono = (chunk.samples[0] for chunk in chunks)
+    return at_rate(_mono_chunks(source, one_signal), rate)
+
+
+def at_rate(chunks: Iterable[Chunk], rate: int) -> Iterator[np.ndarray]:
+    """The samples of chunks with one channel, whose own rate may change."""
+    for native_rate, alike in groupby(chunks, lambda chunk: chunk.rate):
+        mono = (chunk.samples[0] for chunk in alike)
         if native_rate == rate:
             yield from mono
         else:
@@ -106,7 +111,11 @@ def write_wav(path: Path, samples: np.ndarray, rate: int) -> None:
         writer.setnchannels(1 if samples.ndim == 1 else samples.shape[1])
         writer.setsampwidth(2)
         writer.setframerate(rate)
-        writer.writeframes(np.rint(samples).clip(-32768, 32767).astype("<i2").tobytes())
+        writer.writeframes(pcm16(samples))
+
+
+def pcm16(samples: np.ndarray) -> bytes:
+    return np.rint(samples).clip(-32768, 32767).astype("<i2").tobytes()
 
 
 @contextmanager

@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import suppress
 from functools import cache
+from itertools import chain, count
 from pathlib import Path
 
 from spkseg.errors import SpksegError
@@ -63,10 +64,10 @@ def find_recordings(paths: Iterable[Path], skip: Path | None = None) -> dict[str
     return dict(sorted(zip(names, (AudioSource(str(file)) for file in kept), strict=True)))
 
 
-def some_of(names: Sequence[object], count: int = 3) -> str:
+def some_of(names: Sequence[object], most: int = 3) -> str:
     """The first few, for a note."""
-    more = f" and {len(names) - count} more" * (len(names) > count)
-    return ", ".join(map(str, names[:count])) + more
+    more = f" and {len(names) - most} more" * (len(names) > most)
+    return ", ".join(map(str, names[:most])) + more
 
 
 def _notes(left_out: Mapping[str, Sequence[Path]]) -> list[str]:
@@ -178,3 +179,10 @@ def recording_ids(files: list[Path]) -> list[str]:
         return names
     twin = [str(files[index]) for index in clashing[:2]]
     raise SpksegError(f"{' and '.join(twin)} would have the same recording id; rename one")
+
+
+def unused_name(wanted: str, taken: set[str]) -> str:
+    """`wanted`, or that with a number. It is added to `taken`."""
+    numbered = (f"{wanted}-{number}" for number in count(2))
+    taken.add(name := next(n for n in chain([wanted], numbered) if n not in taken))
+    return name

@@ -5,6 +5,7 @@ import re
 from collections import defaultdict, deque
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -13,7 +14,7 @@ import numpy as np
 
 from spkseg.errors import SpksegError
 from spkseg.io.audio.reading import MAX_HOURS, cut_spans, read_header, stream_audio
-from spkseg.io.audio.recorder_names import RecorderName, parse_name
+from spkseg.io.audio.recorder_names import RecorderName, parse_name, parse_time
 from spkseg.io.audio.source import AudioError, AudioSource
 from spkseg.io.store.text import Line, read_table, speller, write_table
 
@@ -31,6 +32,7 @@ RECORDING_TABLES = (
     "reco2num_spk",
     "reco2dur",
     "reco2pool",
+    "reco2time",
 )
 SIDES = {"A": 1, "B": 2, "1": 1, "2": 2}
 _COUNT = re.compile(r"0*[1-9][0-9]{0,5}")
@@ -75,18 +77,26 @@ class DataDir:
 
         They are in the order of the times in their names, or else tx_2 before tx_10.
         """
-        names = self.tables.get("reco2pool", {})
+        given = self.tables.get("reco2pool", {})
         pools: dict[str, list[str]] = {}
         for recording in sorted(self.recordings, key=natural_order):
-            pools.setdefault(names.get(recording, recording), []).append(recording)
+            pools.setdefault(given.get(recording, recording), []).append(recording)
         for own in pools.values():
             if len(own) > 1 and all(map(self.recorder_name, own)):
-                own.sort(key=lambda name: self.recorder_name(name) or ())
+                names = {name: found for name in own if (found := self.recorder_name(name))}
+                own.sort(key=lambda name: (names[name].frequency, names[name].start))
         return dict(sorted(pools.items()))
 
     def recorder_name(self, recording: str) -> RecorderName | None:
         source = self.recordings[recording]
         return parse_name(recording if source.is_command else Path(source.location).stem)
+
+    @cached_property
+    def start_times(self) -> dict[str, datetime]:
+        """Of the recordings for which `reco2time` or the file's name gives one."""
+        named = {r: name.time for r in self.recordings if (name := self.recorder_name(r))}
+        given = self.tables.get("reco2time", {})
+        return named | {r: datetime.fromisoformat(time) for r, time in given.items()}
 
     def speaker_of(self, utterance: str) -> str:
         return self.utt2spk.get(utterance, utterance)
@@ -236,6 +246,8 @@ def _read_values(path: Path, keys: Collection[str]) -> dict[str, str]:
             raise line.error(f"expected a whole number from 1 up, not '{value}'")
         elif path.name == "reco2file_and_channel" and not re.fullmatch(r"\S+ [ABab12]", value):
             raise line.error("expected 'recording file A|B'")
+        elif path.name == "reco2time":
+            value = parse_time(value, line.place).isoformat()
         elif path.name.startswith(("utt2", "reco2pool", "reco2dur")) and " " in value:
             raise line.error(f"expected one value after the id, found '{value}'")
         values[key] = value

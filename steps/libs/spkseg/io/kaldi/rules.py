@@ -30,7 +30,10 @@ TABLES = (
     *(*UTTERANCE_TABLES, *SPEAKER_TABLES, *RECORDING_TABLES),
 )
 # Kaldi does not know these, so they may cover a part of the data.
-PARTIAL_TABLES = ("utt2channel", "utt2role", "reco2channel", "reco2num_spk", "reco2pool")
+PARTIAL_TABLES = (
+    *("utt2channel", "utt2role"),
+    *("reco2channel", "reco2num_spk", "reco2pool", "reco2time"),
+)
 MEASURING_RATE = 8000
 
 

@@ -34,14 +34,13 @@ def rttm_rows(
                 yield LabelRow(line, spell(words[1]), start, end, label_of(words[7]))
 
 
+def rttm_row(span: Span) -> str:
+    recording, start, end, label = span
+    return f"SPEAKER {recording} 1 {start:.3f} {end - start:.3f} <NA> <NA> {label} <NA> <NA>"
+
+
 def write_rttm(path: Path, spans: Iterable[Span]) -> None:
-    write_lines(
-        path,
-        (
-            f"SPEAKER {recording} 1 {start:.3f} {end - start:.3f} <NA> <NA> {label} <NA> <NA>"
-            for recording, start, end, label in spans
-        ),
-    )
+    write_lines(path, map(rttm_row, spans))
 
 
 def read_uem(

@@ -1,7 +1,8 @@
 """`turns.tsv` and `transcript.tsv`, and text that is safe to open in a spreadsheet."""
 
 import csv
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import datetime, timedelta
 from pathlib import Path
 
 from spkseg.io.audio.recordings import as_id
@@ -9,6 +10,7 @@ from spkseg.io.labels.names import tidy_label
 from spkseg.io.store.text import read_lines, speller, write_lines
 from spkseg.turns import ROLE_LABELS, Said, Turn
 
+TIME = "time"
 _ACTIVE_STARTS = ("=", "+", "-", "@", '"', "'")
 
 
@@ -21,15 +23,33 @@ def from_cell(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and cell[1:].startswith(_ACTIVE_STARTS) else cell
 
 
-def write_turns(
-    path: Path, turns: Iterable[Turn | Said], columns: Sequence[str] = Turn._fields
-) -> None:
-    def row(turn: Turn | Said) -> str:
-        numbers = f"{turn.start:.3f}\t{turn.end:.3f}", f"{turn.confidence:.4f}"
-        cells = turn.recording, numbers[0], turn.role, turn.speaker, numbers[1], *turn[6:]
-        return "\t".join(map(as_cell, cells))
+def clock_time(start: datetime | None, seconds: float) -> str:
+    """So many seconds into a recording, in ISO 8601; empty if its start is not known."""
+    if start is None:
+        return ""
+    time = start + timedelta(seconds=round(seconds, 3), microseconds=500)  # isoformat rounds down
+    return time.isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
-    write_lines(path, ["\t".join(columns), *map(row, turns)])
+
+def turn_row(turn: Turn | Said, *more: str) -> str:
+    numbers = f"{turn.start:.3f}\t{turn.end:.3f}", f"{turn.confidence:.4f}"
+    cells = turn.recording, numbers[0], turn.role, turn.speaker, numbers[1], *turn[6:], *more
+    return "\t".join(map(as_cell, cells))
+
+
+def write_turns(
+    path: Path,
+    turns: Iterable[Turn | Said],
+    columns: Sequence[str] = Turn._fields,
+    starts: Mapping[str, datetime] | None = None,
+) -> None:
+    """With `starts` for any recordings, a last column gives the clock time."""
+    if starts:
+        columns = [*columns, TIME]
+        rows = (turn_row(t, clock_time(starts.get(t.recording), t.start)) for t in turns)
+    else:
+        rows = (turn_row(turn) for turn in turns)
+    write_lines(path, ["\t".join(columns), *rows])
 
 
 def read_turns(path: Path, in_file_order: bool = False) -> list[Turn]:

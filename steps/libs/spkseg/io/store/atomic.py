@@ -19,6 +19,17 @@ def _beside(path: Path) -> Path:
 
 
 @contextmanager
+def naming(path: Path | str, *aliases: Path) -> Iterator[None]:
+    """A failed write names no file by itself."""
+    try:
+        yield
+    except OSError as error:
+        if error.filename in (None, *map(str, aliases)):
+            error.filename = str(path)
+        raise
+
+
+@contextmanager
 def atomic_write(path: Path, mode: str = "w", start: Path | None = None) -> Iterator[IO[Any]]:
     """Open a file that takes the name `path` only once it is complete.
 
@@ -27,15 +38,12 @@ def atomic_write(path: Path, mode: str = "w", start: Path | None = None) -> Iter
     encoding, newline = (None, None) if "b" in mode else ("utf-8", "")
     partial = _beside(path)
     try:
-        if start:
-            start.rename(partial)
-        with partial.open(mode, encoding=encoding, newline=newline) as file:
-            yield file
-        partial.replace(path)
-    except OSError as error:
-        if error.filename in (None, str(partial)):
-            error.filename = str(path)
-        raise
+        with naming(path, partial):
+            if start:
+                start.rename(partial)
+            with partial.open(mode, encoding=encoding, newline=newline) as file:
+                yield file
+            partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
 

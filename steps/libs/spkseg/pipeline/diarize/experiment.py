@@ -1,7 +1,7 @@
 """An experiment folder: locking it, replacing a stage's files, and trusting earlier stages."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -21,7 +21,7 @@ from spkseg.io.store.stamp import (
     write_stamp,
 )
 from spkseg.pipeline.diarize.migration import adopt_version_1
-from spkseg.pipeline.diarize.settings import DiarizeConfig
+from spkseg.pipeline.diarize.settings import DEFAULT, DiarizeConfig
 from spkseg.pipeline.diarize.stages import (
     DISTANCES,
     FEATURE_TABLES,
@@ -32,7 +32,7 @@ from spkseg.pipeline.diarize.stages import (
     XVECTORS,
     Stage,
 )
-from spkseg.pipeline.runs.folder import FOREIGN, TURNS, require_same_audio
+from spkseg.pipeline.runs.folder import FOREIGN, LISTENED, TURNS, require_same_audio
 
 TASK = {"task": "diarize"}
 LISTED = "recordings or segments"
@@ -66,6 +66,8 @@ class Experiment:
             raise SpksegError(f"{self.path}: the output must be a folder, and this is a file")
         with locked(self.path, self.lock_fd):
             made_from = read_stamp(self.path)
+            if made_from == LISTENED:
+                raise SpksegError(f"{self.path} is from spkseg listen; choose another folder")
             if made_from not in (None, TASK):
                 raise SpksegError(f"{self.path / STAMP_NAME} is not from a diarization run")
             if made_from is None or stamp_version(self.path) == 1:
@@ -156,6 +158,13 @@ class Experiment:
         return [
             file for stage in STAGES[STAGES.index(first) :][::-1] for file in self.files_of(stage)
         ]
+
+
+def holding(run: Path, lock_fd: int | None = None) -> AbstractContextManager[None]:
+    """Lock a finished run, to add to it."""
+    if read_stamp(run) == LISTENED:
+        return locked(run, lock_fd)
+    return Experiment(run, DEFAULT, lock_fd).claimed()
 
 
 def files_read(data: DataDir, data_dir: Path | None, *others: Path | None) -> list[Path]:

@@ -8,14 +8,20 @@ from pathlib import Path
 
 from spkseg.errors import SpksegError
 from spkseg.io.audio.fingerprint import files_behind, fingerprint
+from spkseg.io.audio.source import AudioSource
+from spkseg.io.audio.wav import HEADER_BYTES
 from spkseg.io.kaldi.datadir import SPEAKER_TABLES, UTTERANCE_TABLES, DataDir, read_data_dir
+from spkseg.io.labels.reading import file_stem
 from spkseg.io.store.stamp import file_digest, files_fingerprint, read_stamp
 from spkseg.io.store.text import read_table, read_text, write_lines
+from spkseg.segmentation.cues import RATE
 
 log = logging.getLogger(__name__)
 
 DATA, TURNS, DURATIONS = "data", "turns.tsv", "reco2dur"
 TRANSCRIPT = "transcript.tsv"
+# The stamp of a folder that `listen` writes.
+LISTENED = {"task": "listen"}
 EXPORTS, EXPORTS_VERSION = ".exports.json", 1
 # No run writes these in its data directory, so they are the user's own.
 FOREIGN = {*UTTERANCE_TABLES, *SPEAKER_TABLES, "reco2file_and_channel"} - {"feats.scp", "vad.scp"}
@@ -26,14 +32,30 @@ def read_run(run: Path) -> DataDir:
     if not (run / TURNS).is_file():
         raise SpksegError(f"{run}: not the folder of a finished diarization: it has no {TURNS}")
     data = read_data_dir(run / DATA, skip=FOREIGN)
+    if read_stamp(run) == LISTENED:  # its audio moves with it, and may still be growing
+        files = {name: kept_audio(run, name).absolute() for name in data.recordings}
+        lengths = {name: f"{kept_samples(file) / RATE:.3f}" for name, file in files.items()}
+        sources = {name: AudioSource(str(file)) for name, file in files.items()}
+        return DataDir(sources, tables={**data.tables, "reco2dur": lengths})
     if not (run / DURATIONS).exists():  # version 1 has it in the data directory
         return data
     durations = {name: line.text for name, line in read_table(run / DURATIONS).items()}
     return replace(data, tables={**data.tables, "reco2dur": durations})
 
 
+def kept_audio(run: Path, recording: str) -> Path:
+    return run / "audio" / f"{file_stem(recording)}.wav"
+
+
+def kept_samples(file: Path) -> int:
+    """0 if the user has deleted it."""
+    return max(file.stat().st_size - HEADER_BYTES, 0) // 2 if file.exists() else 0
+
+
 def require_same_audio(run: Path, data: DataDir, remedy: str = "diarize again") -> None:
     """Refuse audio that has changed since the run. What is gone fails when it is read."""
+    if read_stamp(run) == LISTENED:
+        return
     then, sources = (read_stamp(run / DATA) or {}).get("audio"), sorted(data.recordings.items())
     if not isinstance(then, dict):  # version 1 has one fingerprint for all recordings
         if then != files_fingerprint(file for _, s in sources for file in files_behind(s)):

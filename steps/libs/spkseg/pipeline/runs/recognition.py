@@ -11,7 +11,6 @@ from secrets import token_hex
 
 import numpy as np
 import xxhash
-from scipy.signal import resample_poly
 
 from spkseg.errors import SpksegError
 from spkseg.io.audio.reading import cut_spans, stream_audio
@@ -28,7 +27,7 @@ from spkseg.pipeline.runs.folder import read_run
 from spkseg.progress import progress
 from spkseg.segmentation.cues import RATE as DETECTOR_RATE
 from spkseg.segmentation.transmissions import weigh_frames
-from spkseg.transcription.screening import screened
+from spkseg.transcription.screening import joined_beams, screened
 from spkseg.transcription.whisper import DETECT, LONGEST_WINDOW, RATE, Heard, Whisper, pieces_of
 from spkseg.turns import Turn
 
@@ -91,13 +90,14 @@ def recognise_share(
     _recognise(unheard(), config, cache, known)
     rows = []
     for turn, parts in pieces.items():
-        beams = filter(None, (screened(known[key], seconds) for key, seconds in parts))
-        rows.append([*turn, [" ".join(texts) for texts in zip(*beams, strict=False)]])
+        rows.append([*turn, joined_beams(screened(known[key], seconds) for key, seconds in parts)])
     write_lines(share.out / "texts.json", [json.dumps([rows, failed])])
 
 
 def _has_speech(samples: np.ndarray) -> bool:
     """Given or edited turns may hold tones or noise, which Whisper would put words to."""
+    from scipy.signal import resample_poly  # a second of start-up
+
     narrow = resample_poly(np.pad(samples, RATE // 2), DETECTOR_RATE, RATE)
     odds = weigh_frames(shipped_network(), [narrow]).active
     return int(np.count_nonzero(odds > SPEECH_ODDS)) >= SPEECH_FRAMES
@@ -125,16 +125,11 @@ def _recognise(
     """Each batch is saved as it ends, so a killed run loses no more than those in progress."""
     if not (first := next(clips, None)):
         return
-    whisper = load_whisper(config)
+    whisper = load_whisper(config, thread_count(), 1)
 
     def hear(batch: list[Clip]) -> dict[str, Heard]:
         keys, samples = zip(*batch, strict=True)
-        try:
-            return dict(zip(keys, whisper.recognise(samples), strict=True))
-        except (RuntimeError, ValueError) as error:
-            raise SpksegError(
-                f"Whisper failed: {error}; see --asr-device and --asr-model"
-            ) from None
+        return dict(zip(keys, whisper.recognise(samples), strict=True))
 
     cache.mkdir(parents=True, exist_ok=True)
     with (cache / f"{token_hex(8)}.jsonl").open("x", encoding="utf-8") as file:
@@ -161,10 +156,13 @@ def _read_cache(cache: Path) -> dict[str, Heard]:
     return known
 
 
-def load_whisper(config: AsrConfig) -> Whisper:
+def load_whisper(config: AsrConfig, workers: int, threads_each: int) -> Whisper:
     from faster_whisper import WhisperModel
 
-    language, threads = config.language.lower(), {"cpu_threads": 1, "num_workers": thread_count()}
+    language, threads = (
+        config.language.lower(),
+        {"cpu_threads": threads_each, "num_workers": workers},
+    )
     try:
         model = WhisperModel(config.asr_model, config.asr_device, compute_type="int8", **threads)
     except Exception as error:  # CTranslate2's and the tokenizer's share no other base

@@ -2,15 +2,31 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
+from spkseg.io.audio.recorder_names import seconds_of
 from spkseg.io.kaldi.datadir import DataDir
 from spkseg.io.kaldi.rules import duration_of
+from spkseg.io.labels.callsign_lists import read_callsigns, read_telephony
+from spkseg.options import option
 from spkseg.transcription.callsigns import Callsign, Mention, Spotter
 from spkseg.transcription.corrections import with_role_from_words, with_speakers_from_flights
 from spkseg.transcription.threads import find_flights
 from spkseg.turns import ROLES, Said, Turn
+
+
+@dataclass(frozen=True)
+class CallsignConfig:
+    callsigns: str = option("", "the flights that are known to be about", "FILE")
+    telephony: str = option("", "more operators, in lines like: BAW speedbird", "FILE")
+
+    def read(self) -> tuple[Spotter, set[Callsign]]:
+        spotter = Spotter(read_telephony(Path(self.telephony)) if self.telephony else {})
+        listed = read_callsigns(Path(self.callsigns)) if self.callsigns else set()
+        return spotter, set(map(Callsign.parse, listed))
 
 
 def thread_turns(
@@ -29,7 +45,7 @@ def thread_turns(
             said.append(Said(*turn, "", "".join(own[:1])))
     for recordings in data.pools.values():
         if rows := [row for name in recordings for row in on_radio[name]]:
-            mentions = [_mentions(own, spotter) for _, own in rows]
+            mentions = [mention_shares(own, spotter) for _, own in rows]
             best = [own[0] for _, own in rows]
             heard = list(map(with_role_from_words, (turn for turn, _ in rows), best, mentions))
             starts = _starts(data, recordings)
@@ -40,17 +56,15 @@ def thread_turns(
     return sorted(said)
 
 
-def _mentions(texts: Sequence[str], spotter: Spotter) -> dict[Mention, float]:
+def mention_shares(texts: Sequence[str], spotter: Spotter) -> dict[Mention, float]:
     counts = Counter(mention for text in texts for mention in dict.fromkeys(spotter.mentions(text)))
     return {mention: count / len(texts) for mention, count in counts.items()}
 
 
 def _starts(data: DataDir, recordings: Sequence[str]) -> dict[str, float]:
-    """By the recorder's clock if every name gives it, or else end to end."""
-    if len(names := [name for name in map(data.recorder_name, recordings) if name]) == len(
-        recordings
-    ):
-        return {recording: name.start for recording, name in zip(recordings, names, strict=True)}
+    """By the clock if that is known for all, or else end to end."""
+    if all(name in data.start_times for name in recordings):
+        return {name: seconds_of(data.start_times[name]) for name in recordings}
     known = data.tables.get("reco2dur", {})
     seconds = [duration_of(data, name) if name in known else 0 for name in recordings[:-1]]
     return dict(zip(recordings, np.cumsum([0, *seconds]).tolist(), strict=True))
