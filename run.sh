@@ -4,6 +4,7 @@ it runs a synthetic demo."
 set -euo pipefail
 . "$(dirname "${BASH_SOURCE[0]}")/path.sh"
 . "$SPKSEG_ROOT/cmd.sh"
+. "$SPKSEG_ROOT/utils/one_process.sh"
 
 audio="" data="" segments="" exp="" reference="" uem="" stage=1 stop_stage=8 nj=1 cmd=$train_cmd
 transcribe=false asr_model="" language="" callsigns=""
@@ -49,45 +50,49 @@ common=("${forwarded[@]}" --lock-fd 9 -- "$exp")
 
 # The steps lock this open file, which then keeps other runs out until this one ends.
 ((stage <= 1)) || [ -e "$exp/stamp.json" ] || fail "$exp: not an experiment folder; run from --stage 1"
-[ -d "$exp" ] || { mkdir -p -- "$exp" && trap 'remove_if_unused "$exp"' EXIT; } || exit 1
+[ -d "$exp" ] && is_new=false || is_new=true
+mkdir -p -- "$exp" || exit 1
+trap 'stop_steps; ! $is_new || remove_if_unused "$exp"' EXIT
 exec 9>>"$exp/.lock"
+start_steps "$exp"
 
 if wanted 1 "prepare the data directory"; then
-  prepare_data.py "${input[@]}" "${labels[@]}" "${common[@]}"
+  step prepare_data.py --if-changed true "${input[@]}" "${labels[@]}" "${common[@]}" || {
+    unchanged=$? && ((unchanged == 3)) || exit "$unchanged"
+    stage=6
+  }
 elif [ -n "$audio$data" ]; then
-  prepare_data.py --check "${input[@]}" "${labels[@]}" "${common[@]}"
+  step prepare_data.py --check "${input[@]}" "${labels[@]}" "${common[@]}"
 fi
 
 if wanted 2 "segment into transmissions"; then
-  segment.py "${jobs[@]}" "${common[@]}"
+  step segment.py "${jobs[@]}" "${common[@]}"
 fi
 
 if wanted 3 "compute cepstra, and embeddings if there is a model"; then
-  make_mfcc.py "${jobs[@]}" "${common[@]}"
-  if grep -qi 'embedding.model", "[^"]' <<<"${common[*]}"; then
-    extract_xvectors.py "${jobs[@]}" "${common[@]}"
-  fi
+  step make_mfcc.py "${jobs[@]}" "${common[@]}"
+  step extract_xvectors.py "${jobs[@]}" "${common[@]}"
 fi
 
 if wanted 4 "compute GLR distances"; then
-  compute_distances.py "${jobs[@]}" "${common[@]}"
+  step compute_distances.py "${jobs[@]}" "${common[@]}"
 fi
 
 if wanted 5 "cluster speakers and assign roles"; then
-  cluster.py "${jobs[@]}" "${common[@]}"
+  step cluster.py "${jobs[@]}" "${common[@]}"
 fi
 
 if wanted 6 "write RTTM, turns and the report"; then
-  write_results.py "${labels[@]}" "${common[@]}"
+  step write_results.py "${labels[@]}" "${common[@]}"
 fi
 
 if [ -n "$reference" ] && wanted 7 "score"; then
-  score_run.py "${labels[@]}" "${common[@]}"
+  step score_run.py "${labels[@]}" "${common[@]}"
 fi
 
 asr=(${asr_model:+"--asr-model=$asr_model"} ${language:+"--language=$language"} ${callsigns:+"--callsigns=$callsigns"})
 if { $transcribe || ((${#asr[@]} || stage == 8)); } && wanted 8 "transcribe"; then
-  transcribe.py "${jobs[@]}" "${asr[@]}" --lock-fd 9 -- "$exp"
+  step transcribe.py "${jobs[@]}" "${asr[@]}" --lock-fd 9 -- "$exp"
 fi
 
 for failed in "$exp"/{segmented,mfcc,xvectors,distances,clusters}/failed; do

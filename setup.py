@@ -15,7 +15,7 @@ setup(
     package_data={
         "spkseg": ["py.typed"],
         "spkseg.io.store": ["*.json", "*.npz"],
-        "spkseg.report": ["assets/*"],
+        "spkseg.reports": ["assets/*"],
     },
     entry_points={"console_scripts": ["spkseg = spkseg.cli.main:main"]},
     install_requires=[

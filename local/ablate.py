@@ -11,7 +11,7 @@ from feeds.confidence import SURE, sure_verdicts
 from spkseg.cli.program import Parser, run
 from spkseg.pipeline.diarize.in_memory import Diarization
 from spkseg.progress import progress
-from spkseg.report.tables import Table, format_tables, save_tables
+from spkseg.reports.tables import Table, format_tables, save_tables
 
 SAME_EDGE_SECONDS = 0.1
 PAPER_MFCC_CONF = Path(__file__).resolve().parents[1] / "conf" / "mfcc.conf"

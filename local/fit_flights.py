@@ -22,7 +22,7 @@ from spkseg.errors import SpksegError
 from spkseg.io.store.networks import SPEAKER_MODEL, read_network
 from spkseg.kernels.threads import parallel_map
 from spkseg.pipeline.pretrained import EmbeddingModel
-from spkseg.report.tables import Table, format_tables, save_tables
+from spkseg.reports.tables import Table, format_tables, save_tables
 from spkseg.turns import PILOT
 
 CAPTION = "Pilot transmissions given to the wrong speaker, each feed under the others' weights."

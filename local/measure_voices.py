@@ -13,7 +13,7 @@ from spkseg.io.kaldi.datadir import DataDir, read_data_dir, write_data_dir
 from spkseg.io.store.owned import owned_directory
 from spkseg.io.store.text import read_table
 from spkseg.pipeline.runs.voices import UNKNOWN, Voices, link_voices, name_voices
-from spkseg.report.tables import Table, format_tables, save_tables
+from spkseg.reports.tables import Table, format_tables, save_tables
 
 
 def reader_of(name: str) -> str:

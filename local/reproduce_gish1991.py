@@ -26,7 +26,7 @@ from spkseg.io.kaldi.datadir import DataDir
 from spkseg.io.kaldi.labelled_dir import read_labelled_dir
 from spkseg.io.store.llr_curves import write_llr_curves
 from spkseg.io.store.owned import owned_directory
-from spkseg.report.tables import as_markdown
+from spkseg.reports.tables import as_markdown
 
 log = logging.getLogger(__name__)
 

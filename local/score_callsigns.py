@@ -13,7 +13,7 @@ import spkseg
 from feeds.flights import FlightRow, read_flights, turns_at, wrong_speakers
 from spkseg.cli.program import Parser, run
 from spkseg.io.store.text import write_lines
-from spkseg.report.tables import Table, format_tables, save_tables
+from spkseg.reports.tables import Table, format_tables, save_tables
 from spkseg.transcription.callsigns import Callsign
 from spkseg.turns import PILOT, Said
 

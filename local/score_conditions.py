@@ -22,7 +22,7 @@ from spkseg.io.labels.rttm import write_rttm
 from spkseg.pipeline.diarize.in_memory import Diarization
 from spkseg.pipeline.diarize.train_roles import gather_examples, save_role_model
 from spkseg.progress import progress
-from spkseg.report.tables import Table, format_tables, save_tables
+from spkseg.reports.tables import Table, format_tables, save_tables
 from spkseg.turns import Span, by_recording
 
 CAPTION = f"From audio alone. sure: turns with a confidence of {SURE} or more.\n"

@@ -15,7 +15,7 @@ from spkseg.cli.program import Parser, run
 from spkseg.features.degradation import RATE
 from spkseg.io.audio.source import FULL_SCALE
 from spkseg.metrics.roles import judge_roles
-from spkseg.report.tables import Table, format_tables, save_tables
+from spkseg.reports.tables import Table, format_tables, save_tables
 from spkseg.turns import Span
 
 CONDITIONS = ("whole", "noise", "buzz", "airband")
@@ -38,7 +38,7 @@ def listen_to(feed: Feed) -> tuple[list[float], float]:
         late, slowest = late + (heard - turn.end > 1), max(slowest, time.perf_counter() - since)
         said.append(Span("", turn.start, turn.end, turn.role))
     spent, rows = time.process_time() - began, zip(feed.spans / RATE, feed.labels, strict=True)
-    verdicts = judge_roles([Span("", *times, label) for times, label in rows], said)
+    verdicts = judge_roles([Span("", a, b, label) for (a, b), label in rows], said)
     errors = sum(not verdict.correct for verdict in verdicts)
     return [100 * errors, len(verdicts), 100 * late, len(said), heard, spent], slowest
 
@@ -48,7 +48,7 @@ def main() -> None:
     for name in "audio", "labels", "out":
         parser.add_argument(name, type=Path, metavar=name.upper())
     args = parser.parse_args()
-    results = defaultdict(list)
+    results = defaultdict[str, list[tuple[list[float], float]]](list)
     for condition, _, recordings in folders(read_feeds(args.audio, args.labels)):
         if condition in CONDITIONS:
             results[condition] += map(listen_to, recordings.values())

@@ -13,7 +13,7 @@ from spkseg.io.kaldi.trials import read_key, scores_for
 from spkseg.io.store.owned import owned_file
 from spkseg.io.store.text import read_table, read_text, write_lines
 from spkseg.metrics.detection import measure
-from spkseg.report.tables import Table, format_tables, save_tables
+from spkseg.reports.tables import Table, format_tables, save_tables
 from sre.calls import CALLS, HALVES
 from sre.conditions import threshold_in
 

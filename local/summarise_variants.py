@@ -10,7 +10,7 @@ from feeds.flights import FlightRow, turns_at, wrong_speakers
 from spkseg.cli.program import Parser, run
 from spkseg.io.labels.rttm import read_rttm
 from spkseg.io.store.owned import owned_file
-from spkseg.report.tables import TOTAL, Table, format_tables
+from spkseg.reports.tables import TOTAL, Table, format_tables
 from spkseg.turns import PILOT, by_recording, role_of
 
 CAPTION = (

@@ -15,8 +15,8 @@ from spkseg.cli.score_files import add_score_files, named_files, speakers_of
 from spkseg.io.kaldi.trials import read_key, scores_for
 from spkseg.io.store.owned import owned_files
 from spkseg.metrics.detection import NIST_COST, error_curve
-from spkseg.report.detection import detection_table, save_det_plot
-from spkseg.report.tables import format_tables, write_tables
+from spkseg.reports.detection import detection_table, save_det_plot
+from spkseg.reports.tables import format_tables, write_tables
 
 
 def main() -> None:

@@ -4,11 +4,12 @@
 from spkseg.cli.diarize import add_reference_arguments
 from spkseg.cli.program import run
 from spkseg.cli.step import experiment_from, step_parser
+from spkseg.io.store.archive import read_archive
 from spkseg.pipeline.diarize.in_memory import evaluate
 from spkseg.pipeline.diarize.stage_files import read_diarization
 from spkseg.pipeline.diarize.stages import CLUSTER, SCORING
 from spkseg.pipeline.runs.score import read_reference
-from spkseg.report.tables import error_tables, format_tables, save_tables
+from spkseg.reports.tables import error_tables, format_tables, save_tables
 
 
 def main() -> None:
@@ -22,7 +23,7 @@ def main() -> None:
     truth = read_reference(args.reference, args.uem, data.recordings)
     with experiment.claimed():
         experiment.require(CLUSTER, data)
-        result = read_diarization(experiment)
+        result, _ = experiment.completed(read_diarization(experiment), data, read_archive(args.exp))
         tables = error_tables(evaluate(result, truth, experiment.config))
         experiment.clear(SCORING)
         save_tables(experiment.folder(SCORING), tables)

@@ -6,10 +6,11 @@ import logging
 from spkseg.cli.diarize import add_reference_arguments
 from spkseg.cli.program import run
 from spkseg.cli.step import experiment_from, step_parser
+from spkseg.io.audio.spool import step_spool
 from spkseg.pipeline.diarize.in_memory import check_before_start
 from spkseg.pipeline.diarize.stage_files import read_diarization
 from spkseg.pipeline.diarize.stages import CLUSTER, RESULTS
-from spkseg.report.outputs import summary, write_results
+from spkseg.reports.outputs import summary, write_results
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +27,7 @@ def main() -> None:
         result = read_diarization(experiment)
         experiment.require_replaceable(RESULTS, [args.reference, args.uem])
         experiment.clear(RESULTS)
-        write_results(experiment, data, result, truth)
+        result = write_results(experiment, data, result, truth, step_spool(args.exp))
     log.info("%s; see %s", summary(result), args.exp)
 
 

@@ -22,7 +22,7 @@ LAYERS = [
     {"pipeline.verify"},
     {"pipeline.runs"},
     {"pipeline.diarize", "pipeline.live"},
-    {"report"},
+    {"reports"},
     {"reporting"},
     {"api", "listening", "transcribing"},
     {"cli"},

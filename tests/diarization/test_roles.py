@@ -27,7 +27,7 @@ def exchanges(random, count):
 def scored(random, cluster, means, kinds, receivers=RECEIVERS):
     scores = means + random.normal(0, 0.15, cluster.max() + 1)[cluster]
     scores += random.normal(0, 0.3, len(cluster))
-    return Evidence(np.zeros(len(cluster)), scores, kinds, receivers, True)
+    return Evidence(np.zeros(len(cluster)), 0 * cluster, scores, kinds, receivers, True)
 
 
 @seeds
@@ -75,7 +75,7 @@ def test_one_side_gets_no_second_role(seed, gap, mean, sizes):
 
 @pytest.mark.parametrize("score", [-9, -0.8, 0.7, 9])
 def test_a_lone_transmission_follows_its_score_but_is_never_sure(score):
-    alone = Evidence(np.zeros(1), np.array([score]), np.zeros(0, int), RECEIVERS, True)
+    alone = Evidence(np.zeros(1), np.zeros(1), np.array([score]), np.zeros(0, int), RECEIVERS, True)
     found = cluster_roles(np.zeros(1, int), alone)
     assert 0.01 < found.doubt[0] <= 0.5
     assert abs(score) > 1 or (found.is_controller[0] == (score > 0) and found.doubt[0] < 0.15)
@@ -84,7 +84,7 @@ def test_a_lone_transmission_follows_its_score_but_is_never_sure(score):
 def test_a_small_cluster_that_answers_pilots_is_a_controller():
     pairs = [(0, pilot) for pilot in (2, 3, 4, 5, 6, 7) * 5] + [(1, 2), (1, 3), (1, 4), (1, 5)]
     cluster, kinds = np.ravel(pairs), np.tile([QUICK, PAUSE], len(pairs))[:-1]
-    timed = Evidence(0 * cluster, 0 * cluster, kinds, NO_ROLE_MODEL, True)
+    timed = Evidence(0 * cluster, 0 * cluster, 0 * cluster, kinds, NO_ROLE_MODEL, True)
     assert (cluster_roles(cluster, timed).is_controller == (cluster < 2)).all()
     by_size = cluster_roles(cluster, timed._replace(turn_taking=False))
     assert (by_size.is_controller == (cluster == 0)).all()

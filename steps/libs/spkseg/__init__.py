@@ -13,6 +13,8 @@ _PUBLIC = {
     "link_voices": "pipeline.runs.voices",
     "listen": "listening",
     "name_voices": "pipeline.runs.voices",
+    "report": "reporting",
+    "stats": "reporting",
     "score": "pipeline.runs.score",
     "train_background": "pipeline.verify.training",
     "train_roles": "pipeline.diarize.train_roles",
@@ -32,6 +34,8 @@ if TYPE_CHECKING:
     from spkseg.pipeline.runs.voices import name_voices as name_voices
     from spkseg.pipeline.verify.training import train_background as train_background
     from spkseg.pipeline.verify.trials import verify as verify
+    from spkseg.reporting import report as report
+    from spkseg.reporting import stats as stats
     from spkseg.transcribing import transcribe as transcribe
     from spkseg.turns import Turn as Turn
 else:

@@ -1,11 +1,12 @@
 """`spkseg.diarize`: the pipeline and its outputs, in one call."""
 
 from collections.abc import Iterable, Sequence
-from contextlib import nullcontext
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
+from spkseg.io.audio.spool import Spool
 from spkseg.io.store.conf import PathLike, as_paths, call_settings
 from spkseg.kernels.threads import one_blas_thread
 from spkseg.keywords import DiarizeOptions
@@ -18,10 +19,12 @@ from spkseg.pipeline.diarize.in_memory import (
     evaluate,
 )
 from spkseg.pipeline.diarize.inputs import gather_input
+from spkseg.pipeline.diarize.merging import merged
+from spkseg.pipeline.diarize.planning import archive_of, with_given_corrections
 from spkseg.pipeline.diarize.settings import build_config
 from spkseg.pipeline.diarize.stages import INPUT, SCORING
 from spkseg.pipeline.diarize.unused import refuse_unused_settings
-from spkseg.report.outputs import write_results
+from spkseg.reports.outputs import write_results
 
 
 @one_blas_thread()
@@ -56,24 +59,25 @@ def diarize_files(
     uem: Path | None = None,
 ) -> Diarization:
     config = build_config(settings)
-    data = gather_input(audio, data_dir, segments, config, out)
+    archive = archive_of(out)
+    data = gather_input(audio, data_dir, segments, config, out, archive)
     refuse_unused_settings(settings, config, data, scored=bool(reference), writes_vad=False)
+    data = with_given_corrections(data, config, out, archive)
     truth = check_before_start(data, config, reference, uem)
-    experiment = Experiment(out, config) if out else None
-    with experiment.claimed() if experiment else nullcontext():
-        if experiment:
-            read = files_read(data, data_dir, segments, reference, uem)
-            experiment.require_replaceable(INPUT, read)
-            stamp = experiment.input_stamp(data)  # first, in case a recorder is still writing
-        result = diarize_data(data, config)
-        if experiment:
-            experiment.write_input(data, stamp)
-            write_results(experiment, data, result, truth)
+    if not out:
+        result = merged(diarize_data(data, config), data, {})
+        return replace(result, scores=evaluate(result, truth, config) if truth else None)
+    experiment = Experiment(out, config)
+    with experiment.claimed(), closing(Spool(out if config.report else None)) as spool:
+        read = files_read(data, data_dir, segments, reference, uem, config.archive.file)
+        experiment.require_replaceable(INPUT, read)
+        data, stamp = experiment.planned(data, archive)
+        fresh = diarize_data(data, config, spool)
+        experiment.write_input(data, stamp, archive)
+        result = write_results(experiment, data, fresh, truth, spool)
         if truth:
-            from spkseg.report.tables import error_tables, save_tables
+            from spkseg.reports.tables import error_tables, save_tables
 
-            scores = evaluate(result, truth, config)
-            result = replace(result, scores=scores)
-            if experiment:
-                save_tables(experiment.folder(SCORING), error_tables(scores))
+            result = replace(result, scores=(scores := evaluate(result, truth, config)))
+            save_tables(experiment.folder(SCORING), error_tables(scores))
     return result

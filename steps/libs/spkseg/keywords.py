@@ -18,6 +18,9 @@ class DiarizeOptions(ScoreOptions, total=False):
     channel: int
     pool: Literal["auto", "true", "false"] | bool
     given_feats: bool
+    corrections: str | PathLike[str]
+    start_time: str
+    reuse: bool
     detector: Literal["auto", "network", "energy", "hmm", "voicing"]
     min_duration: float
     max_duration: float
@@ -68,7 +71,12 @@ class DiarizeOptions(ScoreOptions, total=False):
 
 class ExportOptions(TypedDict, total=False):
     role: Literal["all", "controller", "pilot"]
+    min_confidence: float
+    min_duration: float
+    max_duration: float
+    pad: float
     sample_rate: int
+    copy_audio: bool
 
 
 class VoiceOptions(TypedDict, total=False):

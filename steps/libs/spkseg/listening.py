@@ -18,6 +18,7 @@ from spkseg.pipeline.live.sources import Source, SourceConfig, open_source
 from spkseg.pipeline.runs.folder import TURNS
 from spkseg.pipeline.runs.recognition import AsrConfig
 from spkseg.pipeline.runs.transcript import CallsignConfig
+from spkseg.reporting import rewrite_page
 from spkseg.turns import ROLES, Said
 
 ALL = "all"
@@ -91,8 +92,6 @@ def listen_until(
             while words and not stop.is_set():
                 yield from with_words(PATIENCE)
         if out and config.report and (out / TURNS).exists():
-            from spkseg.reporting import report
-
-            report(out)
+            rewrite_page(out)
 
     return (turn for turn in turns() if config.only in (ALL, turn.role))

@@ -15,11 +15,11 @@ from spkseg.jobs.tasks import Jobs
 from spkseg.keywords import TranscribeOptions
 from spkseg.options import Setting, configure, group, option, options_of, refuse_unused
 from spkseg.pipeline.diarize.experiment import holding
-from spkseg.pipeline.runs.folder import TRANSCRIPT, TURNS, read_run, require_same_audio
+from spkseg.pipeline.runs.folder import PAGE, TRANSCRIPT, TURNS, read_run, require_same_audio
 from spkseg.pipeline.runs.given_text import read_given_text
 from spkseg.pipeline.runs.recognition import AsrConfig, recognise_turns
 from spkseg.pipeline.runs.transcript import CallsignConfig, thread_turns
-from spkseg.report.page import add_transcript
+from spkseg.reporting import rewrite_page
 from spkseg.transcription.callsigns import Callsign
 from spkseg.turns import Said
 
@@ -93,10 +93,9 @@ def transcribe_run(
         said = thread_turns(data, turns, texts, *known)
         with owned_file(run / TRANSCRIPT) as path:
             write_turns(path, said, Said._fields, data.start_times)
-        if (page := run / "report.html").exists():
+        if (run / PAGE).exists():
             try:
-                with owned_file(page) as path:
-                    add_transcript(page, path, said)
+                rewrite_page(run)
             except SpksegError as error:
                 log.warning("the report does not get the text: %s", error)
     return Transcript(said, failed)

@@ -1,7 +1,8 @@
 """Labelled stretches of time, as every layer passes them around."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -79,3 +80,17 @@ def by_recording(spans: Iterable[Span]) -> dict[str, list[Span]]:
 def role_of(label: str) -> str | None:
     """The role in a label such as `Controller`, `pilot12` or `pilot_DAL5`, if it names one."""
     return next((role for role in ROLES if label.lower().startswith(role)), None)
+
+
+def numbering(turns: Iterable[Turn]) -> Callable[[str], str]:
+    """Gives labels for a role, with numbers above those of `turns`."""
+    last = Counter[str]()
+    for label in {turn.speaker for turn in turns}:
+        if found := re.fullmatch(r"([a-z]+)(\d{1,9})", label):
+            last[found[1]] = max(last[found[1]], int(found[2]))
+
+    def new_label(role: str) -> str:
+        last[role] += 1
+        return f"{role}{last[role]}"
+
+    return new_label

@@ -10,7 +10,7 @@ from spkseg import SpksegError
 from spkseg.io.audio.reading import read_audio, write_wav
 from spkseg.io.labels.turn_table import read_turns
 from spkseg.pipeline.diarize.stages import STAGES
-from spkseg.report import page, reels
+from spkseg.reports import page, reels
 from support import contents, forked, run_steps
 
 QUICK = "--report=false"

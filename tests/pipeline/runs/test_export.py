@@ -67,7 +67,7 @@ def test_kaldi_reads_the_directory_whatever_the_source(exp, tmp_path):
     folder = spkseg.export(exp, "kaldi", role="controller").folder
     assert_kaldi_accepts(folder)
     assert len(read_data_dir(folder).spk2utt) == len(NAMES)
-    assert len(list(folder.glob("wav/*"))) == 2  # plain WAV files are used where they are
+    assert len(list(folder.glob("wav/*"))) == 1  # only a command's audio is copied
     ark = tmp_path / "cut.ark"
     run(tool("extract-segments"), f"scp:{folder}/wav.scp", folder / "segments", f"ark:{ark}")
     assert ark.read_bytes().count(SAMPLES[4000:14000].astype("<i2").tobytes()) == len(NAMES)
@@ -75,7 +75,7 @@ def test_kaldi_reads_the_directory_whatever_the_source(exp, tmp_path):
 
 def test_a_pool_shares_its_speakers(exp):
     (exp / "data/reco2pool").write_text("a-b tower\na_b tower\n")
-    folder = spkseg.export(exp, "kaldi", sample_rate=16000).folder
+    folder = spkseg.export(exp, "kaldi", sample_rate=16000, copy_audio=True).folder
     assert_kaldi_accepts(folder)
     data = read_data_dir(folder)
     assert len(data.spk2utt["tower_pilot1"]) == 2
@@ -160,7 +160,7 @@ def test_a_recording_that_fails_part_way_leaves_no_clip(exp, monkeypatch):
             raise AudioError("damaged")
         yield SAMPLES[16000:]
 
-    monkeypatch.setattr("spkseg.pipeline.runs.export.stream_audio", failing)
+    monkeypatch.setattr("spkseg.pipeline.runs.clip_sets.stream_audio", failing)
     done = spkseg.export(exp, "clips")
     assert done.spans == [span for span in SPANS if span.recording != "stereo"]
     assert len(list(done.folder.glob("*.wav"))) == len(done.spans)

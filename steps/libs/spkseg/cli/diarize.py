@@ -8,7 +8,7 @@ from spkseg.api import diarize_files
 from spkseg.cli.program import Parser, given_settings
 from spkseg.options import Setting
 from spkseg.pipeline.diarize.settings import DEFAULT
-from spkseg.report.outputs import summary
+from spkseg.reports.outputs import summary
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +42,7 @@ def execute(args: argparse.Namespace) -> int:
     places = args.out, args.data, args.segments, args.reference, args.uem
     result = diarize_files(args.audio, settings, *places)
     if result.scores:
-        from spkseg.report.tables import error_tables, format_tables
+        from spkseg.reports.tables import error_tables, format_tables
 
         print(format_tables(error_tables(result.scores)))
     log.info("%s; see %s", summary(result), args.out)

@@ -23,12 +23,14 @@ def add_arguments(parser: Parser) -> None:
         "--labels",
         type=Path,
         metavar="CORRECTED",
-        help="a file or folder of labels, in place of all the run's turns",
+        help="labels in place of all the run's turns",
     )
     parser.add_argument(
         "--out", type=Path, metavar="FOLDER", help="default: DIR/export/<format>[_<role>]"
     )
-    parser.add_options(ExportConfig(), conf=False)
+    parser.add_options(
+        ExportConfig(), "role", "min_confidence", "min_duration", "max_duration", "pad", conf=False
+    )
 
 
 def execute(args: argparse.Namespace) -> int:

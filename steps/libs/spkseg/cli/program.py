@@ -177,7 +177,7 @@ def run(main: Callable[[], int | None], name: str | None = None) -> NoReturn:
     name = name or Path(sys.argv[0]).name
     handler = logging.StreamHandler()
     handler.addFilter(_Once())
-    logging.basicConfig(format=f"{name}: %(message)s", handlers=[handler])
+    logging.basicConfig(format=f"{name}: %(message)s", handlers=[handler], force=True)
     logging.getLogger("spkseg").setLevel(logging.INFO)
     logging.getLogger("__main__").setLevel(logging.INFO)
     # Unwind on SIGTERM too, so that partial files and child jobs are cleaned up.
@@ -193,5 +193,5 @@ def run(main: Callable[[], int | None], name: str | None = None) -> NoReturn:
         status = 1
     except KeyboardInterrupt:
         status = 128 + signal.SIGINT
-    gc.freeze()  # the last collection would spend 0.1 s on the objects of numba and pandas
+    gc.freeze()  # the last collection would spend 0.1 s on the objects of numba
     sys.exit(status)

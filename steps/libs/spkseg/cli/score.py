@@ -6,7 +6,7 @@ from pathlib import Path
 from spkseg.cli.program import Parser, config_from
 from spkseg.metrics.der import DerConfig
 from spkseg.pipeline.runs.score import score_files
-from spkseg.report.tables import error_tables, format_tables, save_tables
+from spkseg.reports.tables import error_tables, format_tables, save_tables
 
 
 def add_arguments(parser: Parser) -> None:

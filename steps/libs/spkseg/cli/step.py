@@ -5,7 +5,7 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from spkseg.cli.job_options import add_job_arguments, job_count
+from spkseg.cli.job_options import add_job_arguments, job_count, launcher_from
 from spkseg.cli.program import Parser, given_settings
 from spkseg.jobs.tasks import Jobs
 from spkseg.pipeline.diarize.experiment import Experiment
@@ -44,6 +44,6 @@ def run_stage(description: str | None, stage: Stage) -> None:
         return
     data = experiment.read_input()
     refuse_unused_settings(given_settings(args), experiment.config, data)
-    count = job_count(args.nj, len(SPLITS[stage].units(data)), SPLITS[stage].unit)
+    args.nj = job_count(args.nj, len(SPLITS[stage].units(data)), SPLITS[stage].unit)
     with experiment.claimed():
-        run_in_jobs(experiment, data, stage, Jobs(experiment.path, count, args.cmd))
+        run_in_jobs(experiment, data, stage, Jobs(experiment.path, *launcher_from(args), True))

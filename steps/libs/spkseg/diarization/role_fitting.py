@@ -40,6 +40,7 @@ def fit_roles(
     spread: float,
     novelty: float | None,
     known: Knowledge,
+    told: np.ndarray,
     config: SystemConfig,
 ) -> tuple[list[RoleHmm], bool]:
     """An HMM for each clustering, and whether one talker says it all.
@@ -56,6 +57,7 @@ def fit_roles(
         clusterings = [(space, np.arange(n))]
     evidence = Evidence(
         config.duration_weight * block.log_durations + given,
+        told,
         block.scores,
         block.gap_kinds,
         NO_ROLE_MODEL if novelty is None else RECEIVERS,
@@ -70,6 +72,7 @@ def fit_roles(
     not_radio = 0.0
     if novelty is not None and not known.controllers:
         not_radio = MOST_DOUBT * float(sigmoid(NOT_RADIO_WEIGHT * (novelty - NOT_RADIO_NOVELTY)))
+    given += GIVEN_ODDS * told
     hmms = [
         _fit_hmm(block, *clustering, roles, given, not_radio * roles.uninformed, config)
         for clustering, roles in zip(clusterings, found, strict=True)

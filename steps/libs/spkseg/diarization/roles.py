@@ -53,6 +53,9 @@ SIDE_WEIGHT, EVEN_SIDE = 5.0, 1.3
 SURE_SIDE = 2.5
 # Errors of clusters are correlated, so evidence is tempered by 1 + this times the root of n.
 TEMPERING = 0.1
+# A corrected turn is often the odd one of its cluster, so it gives that only these log odds, and
+# only so many count.
+TOLD_ODDS, MOST_TOLD = 6.0, 3
 # ICM stalls only on large clusters, so it is restarted with each of these few flipped.
 RESTARTS = 8
 
@@ -61,10 +64,11 @@ class Evidence(NamedTuple):
     """Of each segment, or each gap. `log_odds` holds whatever else is known of the roles.
 
     `receivers` is `RECEIVERS` or `NO_ROLE_MODEL`. `one_side_odds` are log odds that are added to
-    the prior of hearing one side only.
+    the prior of hearing one side only. `told` is that of a `Transmission`.
     """
 
     log_odds: np.ndarray
+    told: np.ndarray
     scores: np.ndarray
     gap_kinds: np.ndarray
     receivers: np.ndarray
@@ -146,7 +150,8 @@ def _log_likelihoods(cluster: np.ndarray, evidence: Evidence) -> np.ndarray:
     variance = receivers[:, 2:3] ** 2 + SCORE_DEVIATION**2 / sizes
     squares = (np.bincount(cluster, evidence.scores) / sizes - receivers[:, :2]) ** 2 / variance
     student = -((DEGREES + 1) * np.log1p(squares / DEGREES) + np.log(variance)) / 2
-    return student + np.outer([-0.5, 0.5], np.bincount(cluster, evidence.log_odds))
+    told = TOLD_ODDS * np.bincount(cluster, evidence.told).clip(-MOST_TOLD, MOST_TOLD)
+    return student + np.outer([-0.5, 0.5], np.bincount(cluster, evidence.log_odds) + told)
 
 
 def _two_sided_modes(

@@ -68,7 +68,8 @@ def fit_block(
         clusterings = list(_clusterings(spaces, stats, config))
         spread = mean_cluster_distance(stats, clusterings[-1][1])
         novelty = float(np.median(ratings.novelty)) if role_model else None
-        hmms, is_one_talker = fit_roles(block, clusterings, spread, novelty, known, config)
+        fixed = np.array([segment.told for segment in segments])
+        hmms, is_one_talker = fit_roles(block, clusterings, spread, novelty, known, fixed, config)
         roles = np.mean([hmm.posterior(block) for hmm in hmms], axis=0) >= 0.5
     speaker, persistent = np.zeros(n, int), roles | (not config.roles)
     if not is_one_talker:

@@ -11,7 +11,8 @@ class Transmission(NamedTuple):
     """A segment's cepstra from c0 up, and which frames passed the energy screen.
 
     `clock` is when its recording started, in seconds on a recorder's clock, if that is known.
-    `embedding` is a pretrained model's.
+    `embedding` is a pretrained model's. `told` is 1 if the user made it a controller's, and -1
+    if a pilot's.
     """
 
     recording: str
@@ -21,6 +22,7 @@ class Transmission(NamedTuple):
     loud: np.ndarray
     clock: float = np.nan
     embedding: np.ndarray | None = None
+    told: int = 0
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,18 @@
 """Starting an array of jobs through a Kaldi-style launcher."""
 
+import logging
 import os
 import re
 import shlex
 import shutil
 import subprocess
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from spkseg.errors import SpksegError
-from spkseg.jobs.launch import exit_code_in
+from spkseg.jobs.launch import exit_code_in, job_log
 from spkseg.kernels.threads import thread_count
 
 JOB_MODULE = "spkseg.cli.job"
@@ -44,6 +47,23 @@ def run_array(cmd: str, jobs: int, log_dir: Path, name: str, task: Path) -> None
     for log in filter(Path.exists, logs):  # what was said of the recordings must not stay hidden
         lines = log.read_text(errors="replace").splitlines(keepends=True)
         sys.stderr.writelines(line for line in lines if line.startswith(f"{name}: "))
+
+
+@contextmanager
+def logged_here(log_dir: Path, name: str) -> Iterator[None]:
+    """Gives a job in this process the log that a launcher would."""
+    _remove_logs(log_dir, name)
+    command = f"{sys.executable} {JOB_MODULE} {name}, within {Path(sys.argv[0]).name}"
+    with job_log(log_dir / f"{name}.1.log", command) as (file, codes):
+        logging.root.addHandler(handler := logging.StreamHandler(file))
+        try:
+            yield
+            codes.append(0)
+        except (SpksegError, OSError) as error:
+            print(f"error: {error}", file=file)
+            raise
+        finally:
+            logging.root.removeHandler(handler)
 
 
 def _remove_logs(log_dir: Path, name: str) -> None:

@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from spkseg.errors import SpksegError
 
@@ -73,20 +73,31 @@ def parse_launch(words: list[str], usage: str | None) -> Launch:
 
 
 @contextmanager
-def logged_job(launch: Launch, number: int) -> Iterator["subprocess.Popen[bytes]"]:
-    """Start a job. Leaving the block waits for it, and ends its log with its exit code."""
-    command, log = launch.command_of(number), launch.log_of(number)
+def job_log(log: Path, command: str) -> Iterator[tuple[IO[str], list[int]]]:
+    """Yields the open log, and a list for the exit code, with which the log then ends."""
     log.parent.mkdir(parents=True, exist_ok=True)
     with log.open("w", buffering=1, errors="surrogateescape") as file:
-        began = time.time()
+        began, codes = time.time(), list[int]()
         file.write(f"# {command}\n# Started at {time.ctime()}\n#\n")
+        try:
+            yield file, codes
+        finally:
+            code, elapsed = codes[0] if codes else 1, time.time() - began
+            file.write(
+                f"#\n# Ended (code {code}) at {time.ctime()}, elapsed time {elapsed:.1f} s\n"
+            )
+
+
+@contextmanager
+def logged_job(launch: Launch, number: int) -> Iterator["subprocess.Popen[bytes]"]:
+    """Start a job. Leaving the block waits for it."""
+    command = launch.command_of(number)
+    with job_log(launch.log_of(number), command) as (file, codes):
         shell = ["bash", "-o", "pipefail", "-c", command]
         with subprocess.Popen(shell, stdin=subprocess.DEVNULL, stdout=file, stderr=file) as job:
             yield job
         # A job that a signal ended has the code that a shell would give it.
-        code = job.returncode if job.returncode >= 0 else 128 - job.returncode
-        elapsed = time.time() - began
-        file.write(f"#\n# Ended (code {code}) at {time.ctime()}, elapsed time {elapsed:.1f} s\n")
+        codes.append(job.returncode if job.returncode >= 0 else 128 - job.returncode)
 
 
 def exit_code_in(log: Path) -> int | None:

@@ -12,7 +12,7 @@ from typing import NamedTuple, TypeVar
 
 from spkseg.io.store.atomic import scratch_directory
 from spkseg.io.store.text import read_text, write_lines
-from spkseg.jobs.arrays import run_array
+from spkseg.jobs.arrays import logged_here, run_array
 from spkseg.progress import show_on_terminal
 
 T = TypeVar("T")
@@ -40,6 +40,7 @@ class Jobs:
     folder: Path
     most: int = 1
     cmd: str | None = None
+    always_logs: bool = False
 
     @contextmanager
     def run(
@@ -57,7 +58,8 @@ class Jobs:
                 write_lines(path, [json.dumps(described)])
                 run_array(self.cmd, jobs, self.folder / "log", name, path)
             else:
-                task(_share(scratch, 1, 1), **arguments)
+                with logged_here(self.folder / "log", name) if self.always_logs else nullcontext():
+                    task(_share(scratch, 1, 1), **arguments)
             yield [scratch / str(number) for number in range(1, jobs + 1)]
 
 

@@ -7,12 +7,24 @@ from contextlib import suppress
 from glob import iglob
 from pathlib import Path
 
+import xxhash
+
 from spkseg.io.audio.source import AudioSource
 from spkseg.io.store.stamp import files_fingerprint
+
+OPENING = slice(1 << 12, 1 << 16)
 
 
 def fingerprint(source: AudioSource) -> str:
     return files_fingerprint(files_behind(source))
+
+
+def opening_of(source: AudioSource) -> str:
+    """A digest of bytes past the header, which stay when a file is touched, moved or added to."""
+    for path in files_behind(source)[-1:]:
+        with suppress(OSError), path.open("rb") as file:
+            return xxhash.xxh3_64_hexdigest(file.read(OPENING.stop)[OPENING])
+    return ""
 
 
 def files_behind(source: AudioSource) -> list[Path]:

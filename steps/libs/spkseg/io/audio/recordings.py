@@ -45,22 +45,27 @@ def find_files(folder: Path, suffixes: Iterable[str]) -> list[Path]:
     return sorted(found, key=lambda path: path.parts)
 
 
-def find_recordings(paths: Iterable[Path], skip: Path | None = None) -> dict[str, AudioSource]:
-    """Recordings by id, from files and folders. `skip` is an output folder inside one of them."""
+def find_recordings(
+    paths: Iterable[Path], skip: Path | None = None, given: dict[str, tuple[str, int]] | None = None
+) -> dict[str, AudioSource]:
+    """Recordings by id, from files and folders. `skip` is an output folder inside one of them.
+
+    `given` has the ids and sizes of files in earlier runs, and gets those of this one.
+    """
     files: dict[Path, None] = {}
     left_out: dict[str, list[Path]] = defaultdict(list)
-    for given in paths:
-        path = given.parent.resolve() / given.name
+    for named in paths:
+        path = named.parent.resolve() / named.name
         if not path.exists():
-            raise SpksegError(f"{given}: no such file or folder")
+            raise SpksegError(f"{named}: no such file or folder")
         found = list(_audio_in(path.resolve(), skip, left_out)) if path.is_dir() else [path]
         if not found:
-            raise SpksegError("; ".join([f"{given}: no audio files", *_notes(left_out)]))
+            raise SpksegError("; ".join([f"{named}: no audio files", *_notes(left_out)]))
         files.update(dict.fromkeys(found))
     kept = _without_links(list(files), left_out)
     for note in _notes(left_out):
         log.info("%s", note)
-    names = recording_ids(kept)
+    names = recording_ids(kept) if given is None else _lasting_ids(kept, given)
     return dict(sorted(zip(names, (AudioSource(str(file)) for file in kept), strict=True)))
 
 
@@ -179,6 +184,26 @@ def recording_ids(files: list[Path]) -> list[str]:
         return names
     twin = [str(files[index]) for index in clashing[:2]]
     raise SpksegError(f"{' and '.join(twin)} would have the same recording id; rename one")
+
+
+def _lasting_ids(files: list[Path], given: dict[str, tuple[str, int]]) -> list[str]:
+    """A file that was moved is known by its name and size."""
+    sizes = {str(file): file.stat().st_size if file.exists() else 0 for file in files}
+    gone = defaultdict(list)
+    for path in sorted(given.keys() - sizes.keys()):
+        if not Path(path).exists():
+            gone[Path(path).name, given[path][1]].append(path)
+    names, taken = dict[str, str](), set[str]()
+    for file, size in sizes.items():
+        if file not in given and (before := gone[Path(file).name, size]):
+            given[file] = given.pop(before.pop(0))
+        if file in given:
+            names[file] = unused_name(given[file][0], taken)
+    for file, name in zip(sizes, recording_ids(files), strict=True):
+        if file not in names:
+            names[file] = unused_name(name, taken)
+    given |= {file: (name, sizes[file]) for file, name in names.items()}
+    return [names[file] for file in sizes]
 
 
 def unused_name(wanted: str, taken: set[str]) -> str:

@@ -58,7 +58,11 @@ class GrowingWav:
     """A new file that is whole after every `append`. Digital silence takes no room on the disk."""
 
     def __init__(self, path: Path, rate: int) -> None:
-        self._file, self._rate, self.samples = path.open("xb"), rate, 0
+        self._file, self._rate = path.open("xb"), rate
+        self.cut(0)
+
+    def cut(self, samples: int) -> None:
+        self.samples = samples
         self.append(np.zeros(0))
 
     def append(self, samples: np.ndarray) -> None:

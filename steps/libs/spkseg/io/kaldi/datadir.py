@@ -23,7 +23,7 @@ MAX_OVERSHOOT = 0.5  # seconds, as Kaldi's extract-segments allows
 # The optional tables, by what their keys are.
 UTTERANCE_TABLES = (
     *("text", "feats.scp", "vad.scp", "utt2num_frames", "utt2dur"),
-    *("utt2channel", "utt2lang", "utt2role", "utt2session", "xvector.scp"),
+    *("utt2channel", "utt2lang", "utt2role", "utt2confidence", "utt2session", "xvector.scp"),
 )
 SPEAKER_TABLES = ("spk2gender", "cmvn.scp")
 RECORDING_TABLES = (
@@ -33,6 +33,8 @@ RECORDING_TABLES = (
     "reco2dur",
     "reco2pool",
     "reco2time",
+    "reco2labels",
+    "reco2kept",
 )
 SIDES = {"A": 1, "B": 2, "1": 1, "2": 2}
 _COUNT = re.compile(r"0*[1-9][0-9]{0,5}")

@@ -32,7 +32,7 @@ TABLES = (
 # Kaldi does not know these, so they may cover a part of the data.
 PARTIAL_TABLES = (
     *("utt2channel", "utt2role"),
-    *("reco2channel", "reco2num_spk", "reco2pool", "reco2time"),
+    *("reco2channel", "reco2num_spk", "reco2pool", "reco2time", "reco2labels", "reco2kept"),
 )
 MEASURING_RATE = 8000
 
@@ -43,6 +43,7 @@ class Utterance(NamedTuple):
     span: Span
     speaker: str
     text: str | None = None
+    confidence: float | None = None
 
 
 def data_of_utterances(
@@ -53,16 +54,20 @@ def data_of_utterances(
     speaker_ids = _sortable_ids({utterance.speaker for utterance in utterances})
     segments, utt2spk = {}, {}
     tables: dict[str, dict[str, str]] = {}
-    for (recording, start, end, label), speaker, text in utterances:
+    for (recording, start, end, label), speaker, text, confidence in utterances:
         first, last = round(1000 * start), round(1000 * end)
         if last <= first:
             continue
         name = f"{speaker_ids[speaker]}-{recording}-{first:09d}-{last:09d}"
         segments[name] = Segment(recording, first / 1000, last / 1000)
         utt2spk[name] = speaker_ids[speaker]
-        for table, value in (("utt2role", role_of(label)), ("text", text)):
+        for table, value in (
+            ("utt2role", role_of(label)),
+            ("text", text),
+            ("utt2confidence", confidence),
+        ):
             if value is not None:
-                tables.setdefault(table, {})[name] = value
+                tables.setdefault(table, {})[name] = str(value)
     return DataDir(sources, segments, utt2spk, tables).subset(segments)
 
 

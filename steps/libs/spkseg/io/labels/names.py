@@ -18,13 +18,17 @@ _OUTER_PUNCTUATION = re.compile(r"^[\W_]+|(?<![\W_])[\W_]+$")
 
 
 class LabelRow(NamedTuple):
-    """A labelled stretch and where it was read. `recording` is empty if the file names none."""
+    """A labelled stretch and where it was read. `recording` is empty if the file names none.
+
+    `is_corrected` is False where a column `corrected` says that the label is still the system's.
+    """
 
     line: Line
     recording: str
     start: float
     end: float
     label: str
+    is_corrected: bool = True
 
     def error(self, cause: str) -> SpksegError:
         return self.line.error(f"'{self.label}' at {self.start:g} s {cause}")

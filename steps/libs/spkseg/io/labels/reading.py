@@ -43,6 +43,13 @@ def read_labels(
     the only one of `recordings`. `others` says what becomes of rows about any further recording.
     They are dropped only if all of `recordings` have labels: otherwise a name may be wrong.
     """
+    return list(read_marked_labels(path, recordings, others))
+
+
+def read_marked_labels(
+    path: Path, recordings: Collection[str], others: Literal["drop", "keep", "refuse"]
+) -> dict[Span, bool]:
+    """The spans of `read_labels`, and whether each counts as a correction."""
     known = set(recordings)
     labelled = _rows_by_recording(path, known)
     strangers = [name for name in labelled if name not in known] if known else []
@@ -61,8 +68,8 @@ def read_labels(
     turns = [(name, row) for name, own in labelled.items() for row in own if row.end > row.start]
     require_clear_roles([row for _, row in turns])
     usual = usual_spellings(row.label for _, row in turns)
-    spans = (Span(name, row.start, row.end, usual[row.label]) for name, row in turns)
-    return sorted(dict.fromkeys(spans))
+    spans = {Span(n, row.start, row.end, usual[row.label]): row.is_corrected for n, row in turns}
+    return dict(sorted(spans.items()))
 
 
 def id_finder(known: Collection[str]) -> Callable[[str], str]:

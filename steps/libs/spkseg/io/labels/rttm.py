@@ -15,7 +15,7 @@ RECORD_TYPES = {
 
 def read_rttm(path: Path, record: str = "SPEAKER") -> list[Span]:
     """The records of one type, sorted, without those of zero length."""
-    return sorted(Span(*row[1:]) for row in rttm_rows(path, record))
+    return sorted(Span(*row[1:5]) for row in rttm_rows(path, record))
 
 
 def rttm_rows(

@@ -17,7 +17,7 @@ COLUMNS = {
     **dict.fromkeys(("recording", "file", "filename", "audio", "uri"), "recording"),
     **dict.fromkeys(("start", "begin", "onset", "tmin"), "start"),
     **dict.fromkeys(("end", "stop", "offset", "tmax"), "end"),
-    **{name: name for name in ("duration", "label", "role", "speaker")},
+    **{name: name for name in ("duration", "label", "role", "speaker", "corrected")},
 }
 MAX_TITLE_ROWS = 20
 # Empty cells, the frequency range that Audacity puts after a backslash, or a comment.
@@ -66,7 +66,8 @@ def read_label_table(path: Path) -> list[LabelRow]:
         if "label" in header and "role" not in header:
             role = record["label"] if not speaker or _says_role(record["label"]) else ""
         label = joint_label(line, role, speaker)
-        labelled.append(LabelRow(line, record.get("recording", ""), start, end, label))
+        is_meant = record.get("corrected", "yes").lower() not in ("", "no", "false", "0")
+        labelled.append(LabelRow(line, record.get("recording", ""), start, end, label, is_meant))
     _refuse_summaries(labelled)
     return labelled
 

@@ -4,9 +4,11 @@ import csv
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
 from pathlib import Path
+from typing import Any
 
 from spkseg.io.audio.recordings import as_id
 from spkseg.io.labels.names import tidy_label
+from spkseg.io.store.atomic import atomic_write
 from spkseg.io.store.text import read_lines, speller, write_lines
 from spkseg.turns import ROLE_LABELS, Said, Turn
 
@@ -21,6 +23,16 @@ def as_cell(text: str) -> str:
 
 def from_cell(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and cell[1:].startswith(_ACTIVE_STARTS) else cell
+
+
+def write_csv(path: Path, rows: Sequence[Mapping[str, Any]]) -> None:
+    """NaN is an empty cell, and text stays text."""
+    with atomic_write(path) as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerows([list(rows[0])] if rows else [])
+        for row in rows:
+            cells = (as_cell(v) if isinstance(v, str) else v for v in row.values())
+            writer.writerow("" if cell != cell else cell for cell in cells)
 
 
 def clock_time(start: datetime | None, seconds: float) -> str:

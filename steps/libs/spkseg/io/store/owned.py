@@ -38,10 +38,16 @@ def owned_files(folder: Path) -> Iterator[Path]:
             error.filename = error.filename and str(error.filename).replace(f"/{staging.name}", "")
             raise
         names = sorted(_files_in(staging), key=lambda name: name == STAMP_NAME)
-        remove_owned([folder / name for name in names])
-        record({folder / name: checksum(staging / name) for name in names})
+        require_replaceable(folder / name for name in names)
+        # Until its file is in place, each entry admits the old content too.
+        digests = {folder / name: checksum(staging / name) for name in names}
+        old = {path: checksum(path) for path in digests if path.exists()}
+        record({path: f"{old.get(path, '')} {new}".strip() for path, new in digests.items()})
         for name in names:
+            (folder / name).parent.mkdir(exist_ok=True)
             (staging / name).replace(folder / name)
+        if old:
+            record(digests)
 
 
 @contextmanager
@@ -90,7 +96,7 @@ def remove_owned(paths: Iterable[Path]) -> None:
 def is_edited(path: Path) -> bool:
     """Whether a file that `owned_files` wrote has changed since."""
     recorded = _read_manifest(path.parent)[1].get(path.name)
-    return recorded is not None and path.is_file() and checksum(path) != recorded
+    return recorded is not None and path.is_file() and checksum(path) not in recorded.split()
 
 
 def names_written(folder: Path) -> set[str]:
@@ -155,6 +161,6 @@ def _require_all_ours(folder: Path) -> None:
 
 def _require_digest(path: Path, recorded: str | None) -> None:
     digest_of = checksum if recorded and recorded.startswith(XXH3) else file_digest
-    if not recorded or not path.is_file() or digest_of(path) != recorded:
+    if not recorded or not path.is_file() or digest_of(path) not in recorded.split():
         how = "was changed after spkseg wrote it" if recorded else "is not spkseg's"
         raise SpksegError(f"{path} {how}, and would be lost; move it, or choose another output")

@@ -1,13 +1,15 @@
 """An experiment folder: locking it, replacing a stage's files, and trusting earlier stages."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from spkseg.errors import SpksegError
 from spkseg.io.audio.fingerprint import fingerprint
 from spkseg.io.kaldi.datadir import DataDir, read_data_dir, write_data_dir
+from spkseg.io.store.archive import ARCHIVE, Archive, Labelled, write_archive
 from spkseg.io.store.atomic import locked, remove_leftovers
 from spkseg.io.store.owned import is_edited, owned_files, remove_owned, require_replaceable
 from spkseg.io.store.stamp import (
@@ -20,13 +22,21 @@ from spkseg.io.store.stamp import (
     stamp_version,
     write_stamp,
 )
+from spkseg.options import values_of
+from spkseg.pipeline.diarize import planning
+from spkseg.pipeline.diarize.in_memory import Diarization
+from spkseg.pipeline.diarize.merging import merged
 from spkseg.pipeline.diarize.migration import adopt_version_1
-from spkseg.pipeline.diarize.settings import DEFAULT, DiarizeConfig
+from spkseg.pipeline.diarize.settings import DEFAULT, ArchiveConfig, DiarizeConfig
 from spkseg.pipeline.diarize.stages import (
+    CARRIED,
+    CLUSTER,
     DISTANCES,
     FEATURE_TABLES,
     INPUT,
     MFCC,
+    REEL_FOLDER,
+    REELS,
     SEGMENT,
     STAGES,
     XVECTORS,
@@ -80,11 +90,13 @@ class Experiment:
 
     def require_replaceable(self, first: Stage, inputs: Iterable[Path | None] = ()) -> None:
         """Refuse if `clear` would cost the user a file, or remove one of the `inputs`."""
-        require_replaceable(self._files_from(first), filter(None, inputs))
+        require_replaceable([*self._files_from(first), self.path / ARCHIVE], filter(None, inputs))
 
     def clear(self, first: Stage) -> None:
         """Remove what a stage wrote and all that follows from it, before it is done again."""
-        files = self._files_from(first)
+        carried = {file for pattern in CARRIED for file in self.path.glob(pattern)}
+        require_replaceable(carried)
+        files = [file for file in self._files_from(first) if file not in carried]
         remove_owned(files)
         for folder in {file.parent for file in files} - {self.path}:
             with suppress(OSError):  # the user has files there too
@@ -96,8 +108,14 @@ class Experiment:
             yield staging
             write_stamp(staging, stamp)
 
-    def write_input(self, data: DataDir, stamp: dict[str, object]) -> None:
+    def planned(self, data: DataDir, archive: Archive) -> tuple[DataDir, dict[str, Any]]:
+        """The input with what can be kept, and its stamp, taken before a recorder writes more."""
+        stamp = self.input_stamp(data)
+        return planning.planned(data, self.config, stamp["audio"], archive), stamp
+
+    def write_input(self, data: DataDir, stamp: dict[str, object], archive: Archive) -> None:
         self.clear(INPUT)
+        write_archive(self.path, archive)
         with self.writing(INPUT, stamp) as staging:
             write_data_dir(staging, data)
 
@@ -105,13 +123,46 @@ class Experiment:
         require_stamp(self.folder(INPUT), {}, INPUT.remedy)
         return replace(read_data_dir(self.folder(INPUT), skip=FOREIGN), utt2spk={})
 
-    def input_stamp(self, data: DataDir) -> dict[str, object]:
+    def input_stamp(self, data: DataDir) -> dict[str, Any]:
         audio = {name: fingerprint(source) for name, source in data.recordings.items()}
-        return self._options(INPUT) | _input_digests(data) | {"audio": audio}
+        once = values_of(self.config.archive)
+        return self._options(INPUT) | once | _input_digests(data) | {"audio": audio}
+
+    def is_clustered(self, stamp: dict[str, Any]) -> bool:
+        """Whether the stages before the results have all run on the input with this stamp."""
+        with suppress(SpksegError, OSError):
+            self.require(CLUSTER, self.read_input())
+            made_from = read_stamp(self.folder(INPUT)) or {}
+            return all(made_from.get(name) == stamp[name] for name in (LISTED, "audio"))
+        return False
+
+    def audio_fingerprints(self) -> dict[str, str]:
+        """As the first stage found them. Version 1 has none for each recording."""
+        audio = (read_stamp(self.folder(INPUT)) or {}).get("audio")
+        return audio if isinstance(audio, dict) else {}
+
+    def completed(
+        self, fresh: Diarization, data: DataDir, archive: Archive
+    ) -> tuple[Diarization, dict[str, Labelled]]:
+        """With the kept turns and the corrections; and the last results for the same audio."""
+        audio = self.audio_fingerprints()
+        earlier = {n: own for n, own in archive.labelled.items() if own.audio == audio.get(n)}
+        if kept := data.tables.get(planning.TABLE):
+            keys = planning.result_keys(data, self.config, audio)
+            if any(name not in earlier or earlier[name].key != keys[name] for name in kept):
+                raise SpksegError(
+                    f"{self.path}: the recordings of earlier runs were labelled with other "
+                    f"options; {INPUT.remedy}"
+                )
+        return merged(fresh, data, earlier), earlier
 
     def require_input(self, data: DataDir, may_be_edited: bool = False) -> None:
         """Refuse unless the first stage was run on `data`, with these options."""
         expected = self._options(INPUT) | _input_digests(data)
+        # Only the first stage needs these, but they must not be given in vain to another.
+        expected |= dict(
+            values_of(self.config.archive).items() - values_of(ArchiveConfig()).items()
+        )
         if may_be_edited:
             del expected[LISTED]
         require_stamp(self.folder(INPUT), expected, INPUT.remedy)
@@ -167,6 +218,12 @@ def holding(run: Path, lock_fd: int | None = None) -> AbstractContextManager[Non
     return Experiment(run, DEFAULT, lock_fd).claimed()
 
 
+def remove_reels(run: Path, but: Container[Path] = ()) -> None:
+    remove_owned(file for file in run.glob(REELS) if file not in but)
+    with suppress(OSError):  # it is in use, or the user has files there
+        (run / REEL_FOLDER).rmdir()
+
+
 def files_read(data: DataDir, data_dir: Path | None, *others: Path | None) -> list[Path]:
     """The inputs that could be files of an earlier run."""
     return [*filter(None, [data_dir and data_dir / "wav.scp", *others]), *_feature_files(data)]
@@ -178,7 +235,9 @@ def _feature_files(data: DataDir) -> list[Path]:
 
 
 def _input_digests(data: DataDir) -> dict[str, str]:
-    tables = {name: table for name, table in data.tables.items() if name != "reco2dur"}
+    tables = {
+        name: table for name, table in data.tables.items() if name not in ("reco2dur", "reco2kept")
+    }
     listed = sorted((name, s.location, s.channel) for name, s in data.recordings.items())
     return {
         LISTED: digest([listed, data.segments, tables]),

@@ -14,6 +14,7 @@ from spkseg.features.torch_backend import compute_mfcc_torchaudio
 from spkseg.features.vad import loudest_frames
 from spkseg.io.audio.reading import cut_spans, stream_audio
 from spkseg.io.audio.source import AudioError, AudioSource
+from spkseg.io.audio.spool import NO_SPOOL, Spool
 from spkseg.io.kaldi.archives import ScpReader
 from spkseg.io.kaldi.datadir import MAX_OVERSHOOT, TO_THE_END, DataDir, Segment, cut_utterances
 from spkseg.io.store.text import Line
@@ -34,8 +35,10 @@ SAMPLES_PER_FRAME = SEGMENTATION_RATE // FRAMES_PER_SECOND
 class Recording:
     """Audio that can be read again. About an hour stays in memory; more is decoded anew."""
 
-    def __init__(self, name: str, source: AudioSource, room: int = KEPT_SAMPLES) -> None:
-        self.name, self.source, self.room = name, source, room
+    def __init__(
+        self, name: str, source: AudioSource, room: int = KEPT_SAMPLES, spool: Spool = NO_SPOOL
+    ) -> None:
+        self.name, self.source, self.room, self._spool = name, source, room, spool
         self._kept: dict[int, list[np.ndarray]] = {}
 
     def chunks(self, rate: int) -> Iterator[np.ndarray]:
@@ -43,7 +46,7 @@ class Recording:
             yield from self._kept[rate]
             return
         kept, samples = [], 0
-        for chunk in stream_audio(self.source, rate, one_signal=True):
+        for chunk in self._spool.chunks(self.source, rate, one_signal=True):
             samples += len(chunk)
             kept.append(chunk)
             if samples > self.room:

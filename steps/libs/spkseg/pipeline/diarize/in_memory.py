@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from spkseg.diarization.transmissions import Transmission
 from spkseg.errors import SpksegError
 from spkseg.features.torch_backend import require_torchaudio
+from spkseg.io.audio.spool import NO_SPOOL, Spool
 from spkseg.io.kaldi.datadir import DataDir
 from spkseg.jobs.batch import attempt_each, report_failures
 from spkseg.pipeline.diarize.front_end import (
@@ -23,6 +24,7 @@ from spkseg.pipeline.diarize.labelling import (
     label_pool,
     split_blocks,
 )
+from spkseg.pipeline.diarize.planning import pools_to_label
 from spkseg.pipeline.diarize.settings import DiarizeConfig
 from spkseg.progress import progress
 from spkseg.turns import Turn, TurnDistances
@@ -67,8 +69,9 @@ def check_before_start(
     return read_reference(reference, uem, data.recordings)
 
 
-def diarize_data(data: DataDir, config: DiarizeConfig) -> Diarization:
-    """The whole method on a checked input, with no file written."""
+def diarize_data(data: DataDir, config: DiarizeConfig, spool: Spool = NO_SPOOL) -> Diarization:
+    """The whole method on a checked input, but for the recordings that keep their turns."""
+    pools = pools_to_label(data)
     durations: dict[str, float] = {}
     failed: dict[str, str] = {}
     stored, model = given_features(data, config), config.pretrained
@@ -76,21 +79,21 @@ def diarize_data(data: DataDir, config: DiarizeConfig) -> Diarization:
         require_torchaudio(config.features.device)
 
     def analyse(name: str) -> list[Transmission]:
-        recording = Recording(name, data.recordings[name])
+        recording = Recording(name, data.recordings[name], spool=spool)
         segments, durations[name] = segment_recording(recording, data, config.segment)
         found = stored.read(segments) if stored else compute_features(recording, segments, config)
         vectors = compute_embeddings(recording, segments, model) if model else {}
         return [transmission._replace(embedding=vectors.get(key)) for key, transmission in found]
 
     def label(pool: str) -> list[TurnDistances]:
-        analysed = dict(attempt_each(analyse, data.pools[pool], failed, "reading"))
+        analysed = dict(attempt_each(analyse, pools[pool], failed, "reading"))
         blocks = split_blocks([t for own in analysed.values() for t in own], config)
         measured = ((b, block_distances(b, config)) for b in progress(blocks, "clustering"))
         return label_pool(list(analysed), measured, len(blocks), data, config) if analysed else []
 
     failed_pools: dict[str, str] = {}
-    labelled = dict(attempt_each(label, data.pools, failed_pools, "recordings"))
-    failed = {r: cause for pool, cause in failed_pools.items() for r in data.pools[pool]} | failed
+    labelled = dict(attempt_each(label, pools, failed_pools, "recordings"))
+    failed = {r: cause for pool, cause in failed_pools.items() for r in pools[pool]} | failed
     report_failures(failed, len(data.recordings))
     return Diarization.of((b for own in labelled.values() for b in own), durations, failed)
 

@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -10,11 +10,15 @@ from typing import TypeVar
 
 from spkseg.errors import SpksegError
 from spkseg.io.audio.envelopes import distinct_signals
+from spkseg.io.audio.fingerprint import fingerprint
 from spkseg.io.audio.reading import read_envelopes, read_header
+from spkseg.io.audio.recorder_names import parse_time
 from spkseg.io.audio.recordings import find_recordings, some_of
 from spkseg.io.audio.source import MIX, AudioError, OpenAudio
 from spkseg.io.audio.twins import find_twins
 from spkseg.io.kaldi.datadir import SIDES, DataDir, Segment, read_data_dir, read_segments
+from spkseg.io.labels.reading import id_finder
+from spkseg.io.store.archive import Archive
 from spkseg.kernels.threads import parallel_map
 from spkseg.pipeline.diarize.pooling import find_pools
 from spkseg.pipeline.diarize.settings import DiarizeConfig
@@ -31,18 +35,24 @@ def gather_input(
     segments: Path | None,
     settings: DiarizeConfig,
     out: Path | None,
+    archive: Archive | None = None,
 ) -> DataDir:
-    """Speakers, roles and text of a data directory are left behind."""
-    config = settings.input
+    """Speakers, roles and text of a data directory are left behind.
+
+    `archive` gives the ids and channels of earlier runs, and gets those of this one.
+    """
+    config, archive = settings.input, archive or Archive()
     if bool(audio) == bool(data_dir):
         raise SpksegError("give either audio files and folders, or a data directory")
     if out and data_dir and out.resolve().is_relative_to(data_dir.resolve()):
         raise SpksegError(f"{out}: the output cannot go inside the data directory {data_dir}")
-    given = read_data_dir(data_dir) if data_dir else DataDir(find_recordings(audio, skip=out))
+    given = (
+        read_data_dir(data_dir) if data_dir else DataDir(find_recordings(audio, out, archive.ids))
+    )
     spans = read_segments(segments, given.recordings) if segments else given.segments
     if spans is not None and not spans:
         raise SpksegError(f"{segments or data_dir}: the segments file is empty")
-    kept = ["reco2num_spk", "reco2pool"]
+    kept = ["reco2num_spk", "reco2pool", "reco2time"]
     if config.given_feats:
         if segments:
             raise SpksegError("--given-feats has features for its own segments, not for --segments")
@@ -74,10 +84,27 @@ def gather_input(
             log.info("%d short files are pooled (see --pool): %s", len(pools), some_of(names))
     sides = given.tables.get("reco2file_and_channel", {})
     is_ours = tables.get("reco2pool") is not given.tables.get("reco2pool")
-    data = _by_signal(DataDir(recordings, spans, tables=tables), headers, sides, is_ours)
+    if times := _start_times(settings.archive.start_time, recordings):
+        tables["reco2time"] = {**tables.get("reco2time", {}), **times}
+    data = DataDir(recordings, spans, tables=tables)
+    data = _by_signal(data, headers, sides, is_ours, archive.channels)
     if "reco2pool" not in tables or (spans is not None and is_ours and config.pool == "auto"):
         return data  # pooling that nobody asked for must not cost a given segment its label
     return _without_twins(data, headers)
+
+
+def _start_times(entries: str, recordings: Collection[str]) -> dict[str, str]:
+    times, find = {}, id_finder(recordings if entries else ())
+    for entry in filter(None, map(str.strip, entries.split(","))):
+        name, _, time = entry.rpartition("=")
+        name = find(name.strip()) if name or len(recordings) > 1 else min(recordings)
+        if name not in recordings:
+            raise SpksegError(
+                f"start-time '{entry}': expected TIME for a single recording, or "
+                f"RECORDING=TIME with an id such as '{min(recordings)}'"
+            )
+        times[name] = parse_time(time, "start-time").isoformat()
+    return times
 
 
 def _may_pool(config: DiarizeConfig, tables: Mapping[str, object]) -> bool:
@@ -89,9 +116,16 @@ def _may_pool(config: DiarizeConfig, tables: Mapping[str, object]) -> bool:
 
 
 def _by_signal(
-    data: DataDir, headers: Mapping[str, OpenAudio], sides: Mapping[str, str], one_pool: bool
+    data: DataDir,
+    headers: Mapping[str, OpenAudio],
+    sides: Mapping[str, str],
+    one_pool: bool,
+    known: dict[str, list[int]],
 ) -> DataDir:
-    """A recording for each unrelated channel or track, and a pool for each such channel."""
+    """A recording for each unrelated channel or track, and a pool for each such channel.
+
+    `known` has the distinct signals of files, by their fingerprints.
+    """
 
     def channels_to_read(name: str) -> list[int]:
         source = data.recordings[name]
@@ -99,7 +133,9 @@ def _by_signal(
             return [SIDES[sides[name][-1].upper()]]
         with suppress(AudioError):
             if source.channel == MIX:
-                found = distinct_signals(read_envelopes(source))
+                found = None if source.is_command else known.get(fingerprint(source))
+                found = found or distinct_signals(read_envelopes(source))
+                known[fingerprint(source)] = found
                 if found == [MIX] and len(headers[source.location].tracks) > 1:
                     return [1]
                 if len(found) == 1 or data.segments is None:  # or else reading it will fail
@@ -127,7 +163,7 @@ def _by_signal(
             "%s %s %s (see --channel)", some_of(names), "has" if len(names) == 1 else "have", note
         )
     tables = dict(data.tables)
-    for table in {"reco2pool", "reco2num_spk"} & tables.keys():
+    for table in {"reco2pool", "reco2num_spk", "reco2time"} & tables.keys():
         rows = data.tables[table]
         tables[table] = {own: rows[name] for own, name in origins.items() if name in rows}
     # Channels that the user chose stay in their pool, unless --pool would join those of one file.

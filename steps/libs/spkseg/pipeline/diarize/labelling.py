@@ -25,6 +25,7 @@ from spkseg.errors import SpksegError
 from spkseg.io.kaldi.datadir import DataDir
 from spkseg.io.store.text import speller
 from spkseg.models.vectors import unit
+from spkseg.pipeline.diarize.corrections import with_told_roles
 from spkseg.pipeline.diarize.pooling import UNSORTED, part_pilots
 from spkseg.pipeline.diarize.settings import ClusterConfig, DiarizeConfig
 from spkseg.turns import CONTROLLER, PILOT, SPEAKER, Turn, TurnDistances
@@ -91,10 +92,11 @@ def label_pool(
             labelling = _dialog(block, Knowledge(*each_block), data.segments is None, config)
         else:
             known = Knowledge(*each_block, sorted(matches.values()))
+            block = with_told_roles(block, data)
             model = fit_block(block, distances, known, system, config.role_model)
             labelling = label_segments(model, block)
             if data.segments is None:
-                labelling = _refined(labelling, model, distances, known, config)
+                labelling = _refined(labelling, model, distances, known, data, config)
             labelling = _with_flights(labelling, block, known, config)
             if data.segments is None:
                 labelling = join_repeats(labelling)
@@ -125,6 +127,7 @@ def _refined(
     model: BlockModel,
     distances: np.ndarray,
     known: Knowledge,
+    data: DataDir,
     config: DiarizeConfig,
 ) -> Labelling:
     """Redraw the boundaries within bursts and, if that moved any, label once more."""
@@ -133,7 +136,7 @@ def _refined(
 
     def relabelled(segments: Sequence[Transmission]) -> Labelling:
         at = [_pointed_at(segments, t.recording, (t.start + t.end) / 2) or 0 for t in pointed]
-        calls, call = join_spills(segments)
+        calls, call = join_spills(with_told_roles(segments, data))
         glr = updated_distances(turns, distances, calls, config.distances)
         given = known._replace(controllers=call[at].tolist())
         if len(calls) < len(segments) and known.most != 1:  # a spill is found by a change of voice

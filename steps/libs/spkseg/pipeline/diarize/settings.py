@@ -42,6 +42,17 @@ class InputConfig:
 
 
 @dataclass(frozen=True)
+class ArchiveConfig:
+    corrections: str = option("", "labels to hold fixed, in this run and later ones", "FILE|none")
+    start_time: str = option("", "where a file's name gives none", "[RECORDING=]TIME,...")
+    reuse: bool = option(True, "keep the turns of recordings that have not changed")
+
+    @property
+    def file(self) -> Path | None:
+        return None if self.corrections.lower() in ("", "none") else Path(self.corrections)
+
+
+@dataclass(frozen=True)
 class SegmentConfig:
     detector: str = option(
         "auto",
@@ -106,6 +117,7 @@ class DiarizeConfig(_Method):
         "", "a pretrained speaker model, to tell speakers apart", "FILE.onnx|HUB_ID"
     )
     input: InputConfig = group(InputConfig(), title="input")
+    archive: ArchiveConfig = group(ArchiveConfig(), title="input")
     segment: SegmentConfig = group(SegmentConfig(), title="segmentation")
     features: FeatureConfig = group(FeatureConfig(), title="cepstra")
     block_size: int = option(1500, "most segments clustered at once", low=50, high=10_000)

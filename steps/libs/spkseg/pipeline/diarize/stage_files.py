@@ -15,6 +15,7 @@ from spkseg.pipeline.diarize.experiment import Experiment
 from spkseg.pipeline.diarize.front_end import StoredFeatures, within
 from spkseg.pipeline.diarize.in_memory import Diarization
 from spkseg.pipeline.diarize.labelling import distance_names, split_blocks
+from spkseg.pipeline.diarize.planning import pools_to_label
 from spkseg.pipeline.diarize.stages import CLUSTER, MFCC, SEGMENT, STAGES, XVECTORS, Stage
 from spkseg.pipeline.runs.folder import TURNS
 from spkseg.turns import TurnDistances
@@ -51,18 +52,19 @@ class StoredTransmissions:
         self.feats = experiment.folder(MFCC) / "feats.scp"
         self.segmented = read_segmented(experiment, data)
         self.failed = failed_up_to(experiment, stage.previous)
+        self.pools = pools_to_label(data)
         vad = ScpReader(self.feats.with_name("vad.scp"))
         self.features = StoredFeatures(ScpReader(self.feats), vad, experiment.config)
         self.xvectors = experiment.folder(XVECTORS) / "xvector.scp"
         is_embedded = stage == CLUSTER and XVECTORS.is_wanted(experiment.config)
         self.embeddings = ScpReader(self.xvectors) if is_embedded else None
 
-    def readable(self, recordings: Iterable[str]) -> list[str]:
-        return [name for name in recordings if name not in self.failed]
+    def readable(self, pool: str) -> list[str]:
+        return [name for name in self.pools[pool] if name not in self.failed]
 
-    def blocks(self, pool: str, recordings: Iterable[str]) -> dict[str, Sequence[str]]:
+    def blocks(self, pool: str) -> dict[str, Sequence[str]]:
         """The segments of each block, under the pool's name, numbered if there are several."""
-        names = [s for name in self.readable(recordings) for s in self.segmented.by_recording[name]]
+        names = [s for name in self.readable(pool) for s in self.segmented.by_recording[name]]
         blocks = split_blocks(names, self.features.config)
         if len(blocks) == 1:
             return {pool: blocks[0]}

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from spkseg.diarization.distances import distance_matrix, segment_stats
 from spkseg.diarization.transmissions import Transmission
 from spkseg.errors import SpksegError
 from spkseg.features.torch_backend import require_torchaudio
+from spkseg.io.audio.spool import step_spool
 from spkseg.io.kaldi.archives import ScpReader, archive_part, join_archives
 from spkseg.io.kaldi.datadir import DataDir, Segment, read_segments, write_data_dir, write_segments
 from spkseg.io.labels.turn_table import read_turns, write_turns
@@ -30,6 +32,7 @@ from spkseg.pipeline.diarize.front_end import (
     segment_recording,
 )
 from spkseg.pipeline.diarize.labelling import label_pool
+from spkseg.pipeline.diarize.planning import pools_to_label
 from spkseg.pipeline.diarize.settings import build_config
 from spkseg.pipeline.diarize.stage_files import (
     StoredTransmissions,
@@ -64,7 +67,8 @@ class Split(NamedTuple):
 
     def units(self, data: DataDir) -> Mapping[str, Sequence[str]]:
         """The recordings of each unit."""
-        return data.pools if self.unit == "pools" else {r: [r] for r in sorted(data.recordings)}
+        pools = pools_to_label(data)
+        return pools if self.unit == "pools" else {r: [r] for r in sorted(chain(*pools.values()))}
 
 
 def run_in_jobs(experiment: Experiment, data: DataDir, stage: Stage, jobs: Jobs) -> None:
@@ -97,7 +101,7 @@ def do_share(share: Share, step: str, path: str, values: Mapping[str, object]) -
 
 def _segment(experiment: Experiment, data: DataDir, names: Sequence[str], out: Path) -> Failed:
     def segment(name: str) -> tuple[dict[str, Segment], float]:
-        recording = Recording(name, data.recordings[name])
+        recording = Recording(name, data.recordings[name], spool=step_spool(experiment.path))
         return segment_recording(recording, data, experiment.config.segment)
 
     failed: Failed = {}
@@ -122,7 +126,8 @@ def _make_mfcc(experiment: Experiment, data: DataDir, names: Sequence[str], out:
         require_torchaudio(config.features.device)
 
     def analyse(name: str) -> list[tuple[str, Transmission]]:
-        recording, own = Recording(name, data.recordings[name], 0), segmented.by_recording[name]
+        recording = Recording(name, data.recordings[name], 0, step_spool(experiment.path))
+        own = segmented.by_recording[name]
         return list(given.read(own) if given else compute_features(recording, own, config))
 
     failed: Failed = {}
@@ -171,7 +176,7 @@ def _measure(experiment: Experiment, data: DataDir, names: Sequence[str], out: P
     stored, failed = StoredTransmissions(experiment, data, DISTANCES), Failed()
     pool_of, blocks = {}, {}
     for pool in names:
-        for name, segments in stored.blocks(pool, data.pools[pool]).items():
+        for name, segments in stored.blocks(pool).items():
             pool_of[name], blocks[name] = pool, segments
 
     def measure(name: str) -> list[np.ndarray]:
@@ -208,8 +213,7 @@ def _cluster(experiment: Experiment, data: DataDir, names: Sequence[str], out: P
         return stored.read(segments), matrix
 
     def label(pool: str) -> Iterator[tuple[str, TurnDistances]]:
-        readable = stored.readable(data.pools[pool])
-        blocks = stored.blocks(pool, readable)
+        readable, blocks = stored.readable(pool), stored.blocks(pool)
         found = label_pool(readable, map(read, blocks, blocks.values()), len(blocks), data, config)
         return zip(blocks, found, strict=True)
 

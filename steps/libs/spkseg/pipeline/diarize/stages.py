@@ -9,10 +9,14 @@ from spkseg.io.store.stamp import STAMP_NAME, digest
 from spkseg.models.glr import KINDS
 from spkseg.options import values_of
 from spkseg.pipeline.diarize.settings import DiarizeConfig
-from spkseg.pipeline.runs.folder import DATA, DURATIONS, TRANSCRIPT, TURNS
+from spkseg.pipeline.runs.folder import DATA, DURATIONS, PAGE, TRANSCRIPT, TURNS
 
 DATA_TABLES = ("wav.scp", "reco2channel", "segments", "utt2spk", "spk2utt")
 FEATURE_TABLES = ("feats.scp", "vad.scp")
+REEL_FOLDER = "report_audio"
+REELS = f"{REEL_FOLDER}/reel-{'[0-9a-f]' * 16}.js"
+# Results that stay until the next ones take their place, since those take over parts of them.
+CARRIED = (TRANSCRIPT, PAGE, REELS)
 
 
 class Stage(NamedTuple):
@@ -59,7 +63,10 @@ INPUT = Stage(
     step="prepare_data",
     folder=DATA,
     reads=(),
-    writes=(*DATA_TABLES, *FEATURE_TABLES, "reco2num_spk", "reco2pool", DURATIONS),
+    writes=(
+        *(*DATA_TABLES, *FEATURE_TABLES, DURATIONS),
+        *("reco2num_spk", "reco2pool", "reco2time", "reco2labels", "reco2kept"),
+    ),
     options=_input_options,
 )
 SEGMENT = Stage(
@@ -115,10 +122,7 @@ RESULTS = Stage(
     step="write_results",
     folder=".",
     reads=(TURNS,),
-    writes=(
-        *(TURNS, "roles.rttm", "speakers.rttm", DURATIONS, "failed", TRANSCRIPT),
-        *("report.html", f"report_audio/reel-{'[0-9a-f]' * 16}.js"),
-    ),
+    writes=(TURNS, "roles.rttm", "speakers.rttm", DURATIONS, "failed", *CARRIED),
 )
 SCORING = Stage(
     number=7,

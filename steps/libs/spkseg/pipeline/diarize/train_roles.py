@@ -17,6 +17,7 @@ from spkseg.features.degradation import RATE, degraded
 from spkseg.features.mfcc import compute_mfcc
 from spkseg.io.audio.reading import cut_spans, stream_audio
 from spkseg.io.audio.source import AudioSource
+from spkseg.io.store.archive import Archive
 from spkseg.io.store.conf import PathLike, as_paths
 from spkseg.io.store.owned import owned_file, require_replaceable
 from spkseg.io.store.role_model import write_role_model
@@ -25,6 +26,8 @@ from spkseg.kernels.threads import one_blas_thread
 from spkseg.options import settings_from
 from spkseg.pipeline.diarize.in_memory import diarize_data
 from spkseg.pipeline.diarize.inputs import gather_input
+from spkseg.pipeline.diarize.merging import merged
+from spkseg.pipeline.diarize.planning import with_given_corrections
 from spkseg.pipeline.diarize.settings import build_config
 from spkseg.turns import CONTROLLER, Turn
 
@@ -62,27 +65,32 @@ def train_roles(
     *,
     pool: bool | None = None,
     origin: str = "",
+    labels: PathLike | None = None,
 ) -> RoleTraining:
     """Learn a role model from unlabelled audio files and folders, and write it to the file `out`.
 
-    `pool` is that of `diarize`. `origin` says in the file where the audio came from.
+    `pool` is that of `diarize`. `origin` says in the file where the audio came from. `labels` are
+    corrections, as `diarize` takes them.
     """
     files = as_paths(audio)
-    require_replaceable([Path(out)], files)
-    examples, failed = gather_examples(files, pool)
-    return RoleTraining(*save_role_model(Path(out), list(examples.values()), origin), failed)
+    require_replaceable([Path(out)], [*files, *as_paths(labels)])
+    examples, failed = gather_examples(files, pool, labels)
+    how = "with corrected labels" if labels else "with no labels"
+    return RoleTraining(*save_role_model(Path(out), list(examples.values()), origin, how), failed)
 
 
 def gather_examples(
-    audio: Sequence[Path], pool: bool | None = None
+    audio: Sequence[Path], pool: bool | None = None, labels: PathLike | None = None
 ) -> tuple[dict[str, Examples], dict[str, str]]:
     """The examples of each recording, and the causes of those that failed.
 
     No role model labels them, so nothing of another model's recordings gets in.
     """
-    config = build_config(settings_from({"role_model": "none", "pool": pool}, "train_roles()"))
+    options = {"role_model": "none", "pool": pool, "corrections": labels}
+    config, archive = build_config(settings_from(options, "train_roles()")), Archive()
     data = gather_input(audio, None, None, config, None)
-    result, sure = diarize_data(data, config), defaultdict(list)
+    data = with_given_corrections(data, config, None, archive)
+    result, sure = merged(diarize_data(data, config), data, {}), defaultdict(list)
     for turn in result.turns:
         if turn.confidence >= SURE and turn.end - turn.start >= SHORTEST_SECONDS:
             sure[turn.recording].append(turn)
@@ -96,7 +104,9 @@ def gather_examples(
     return found, result.failed | failed
 
 
-def save_role_model(path: Path, examples: Sequence[Examples], origin: str) -> tuple[int, int]:
+def save_role_model(
+    path: Path, examples: Sequence[Examples], origin: str, how: str = "with no labels"
+) -> tuple[int, int]:
     """Fit and write a model. Gives the number of turns of controllers and of pilots."""
     roles = np.concatenate([np.zeros(0, bool), *(own.is_controller for own in examples)])
     pilots, controllers = (np.bincount(roles, minlength=2) // (1 + DEGRADED_COPIES)).tolist()
@@ -106,7 +116,7 @@ def save_role_model(path: Path, examples: Sequence[Examples], origin: str) -> tu
             f"{FEWEST_TURNS} of each are needed; give longer recordings in which both sides speak"
         )
     model = fit_role_model(np.concatenate([own.features for own in examples]), roles)
-    learnt = f"Learnt with no labels from {len(examples)} recordings: {controllers} controller "
+    learnt = f"Learnt {how} from {len(examples)} recordings: {controllers} controller "
     learnt += f"turns and {pilots} pilot turns. {origin}"
     with owned_file(path) as staged:
         write_role_model(staged, model._asdict(), learnt.strip())

@@ -1,7 +1,5 @@
 """From streams of samples to labelled turns, one by one."""
 
-import re
-from collections import Counter
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass, field
@@ -28,7 +26,7 @@ from spkseg.pipeline.pretrained import shipped_network
 from spkseg.segmentation.change import best_cuts, span_costs
 from spkseg.segmentation.cues import RATE
 from spkseg.segmentation.online import Burst, OnlineDetector
-from spkseg.turns import ROLES, Turn
+from spkseg.turns import ROLES, Turn, numbering
 
 # A WAV file holds 74 hours.
 LONGEST_RECORDING = 72 * 3600 * RATE
@@ -69,10 +67,8 @@ class Listener:
         self, role_model: RoleModel | None, speaker_model: SpeakerModel, kept: KeptRun | None
     ) -> None:
         self._models, self._kept = (role_model, speaker_model), kept
-        self._names, self._numbers = set(kept.samples if kept else ()), Counter[str]()
-        for turn in chain(*kept.turns.values()) if kept else ():
-            if found := re.fullmatch(r"([a-z]+)(\d{1,9})", turn.speaker):
-                self._numbers[found[1]] = max(self._numbers[found[1]], int(found[2]))
+        self._names = set(kept.samples if kept else ())
+        self._new_speaker = numbering(chain(*kept.turns.values()) if kept else ())
         self._labeller = lru_cache(FREQUENCIES)(self._new_labeller)
         self._warm_up()
 
@@ -124,10 +120,6 @@ class Listener:
             labeller.recall(segment, turn.role, turn.speaker)
         labeller.learn()
         return labeller
-
-    def _new_speaker(self, role: str) -> str:
-        self._numbers[role] += 1
-        return f"{role}{self._numbers[role]}"
 
     def _warm_up(self) -> None:
         """Load or compile every kernel, so that the first turns do not wait for that."""

@@ -12,14 +12,17 @@ from spkseg.io.audio.source import AudioSource
 from spkseg.io.audio.wav import HEADER_BYTES
 from spkseg.io.kaldi.datadir import SPEAKER_TABLES, UTTERANCE_TABLES, DataDir, read_data_dir
 from spkseg.io.labels.reading import file_stem
+from spkseg.io.labels.turn_table import read_transcript, read_turns
+from spkseg.io.store.owned import is_edited
 from spkseg.io.store.stamp import file_digest, files_fingerprint, read_stamp
 from spkseg.io.store.text import read_table, read_text, write_lines
 from spkseg.segmentation.cues import RATE
+from spkseg.turns import Said
 
 log = logging.getLogger(__name__)
 
 DATA, TURNS, DURATIONS = "data", "turns.tsv", "reco2dur"
-TRANSCRIPT = "transcript.tsv"
+TRANSCRIPT, CORRECTIONS, PAGE = "transcript.tsv", "corrections.tsv", "report.html"
 # The stamp of a folder that `listen` writes.
 LISTENED = {"task": "listen"}
 EXPORTS, EXPORTS_VERSION = ".exports.json", 1
@@ -41,6 +44,26 @@ def read_run(run: Path) -> DataDir:
         return data
     durations = {name: line.text for name, line in read_table(run / DURATIONS).items()}
     return replace(data, tables={**data.tables, "reco2dur": durations})
+
+
+def read_results(run: Path) -> tuple[DataDir, list[Said]]:
+    """`read_run`, and the turns, with the words and labels of a transcript where it has them.
+
+    Whoever edits `turns.tsv` has the last word on roles and speakers.
+    """
+    # The turns come first, since a listener may be adding a recording.
+    turns, path = read_turns(run / TURNS) if (run / TURNS).is_file() else [], run / TRANSCRIPT
+    said = {row[:3]: row for row in read_transcript(path)} if path.exists() else {}
+    if is_edited(run / TURNS):
+        rows = [Said(*turn, *said.get(turn[:3], (*turn, "", ""))[6:]) for turn in turns]
+    elif is_edited(path):
+        rows = list(said.values())
+    else:
+        rows = [said.get(turn[:3]) or Said(*turn, "", "") for turn in turns]
+    data = read_run(run)
+    if strangers := {row.recording for row in rows} - data.recordings.keys():
+        raise SpksegError(f"{run / TURNS}: the run has no '{min(strangers)}'")
+    return data, rows
 
 
 def kept_audio(run: Path, recording: str) -> Path:

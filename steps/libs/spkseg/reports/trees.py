@@ -1,12 +1,13 @@
 """Dendrograms and distance matrices in the compact form that the page draws from."""
 
 from base64 import b64encode
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
-from spkseg.turns import Turn, TurnDistances
+from spkseg.io.kaldi.datadir import Segment
+from spkseg.turns import Said, Span, Turn, TurnDistances
 
 MAX_LEAVES = 600  # about one to a pixel
 # Of all matrices together. Each also counts a fixed amount, so that tiny ones are bounded too.
@@ -16,30 +17,36 @@ SHADED_PERCENTILES = (1, 95)  # outliers would wash out the rest
 
 
 def describe_trees(
-    distances: Iterable[TurnDistances], turns: Sequence[Turn]
+    distances: Iterable[TurnDistances], index_of: Mapping[Segment, int]
 ) -> Iterator[dict[str, Any]]:
-    """Leaves are indices into `turns`. Past `MAX_LEAVES`, an even sample stands for the rest."""
-    index_of = {_key(turn): index for index, turn in enumerate(turns)}
-    pairs = 0
+    """Leaves are indices of turns. Past `MAX_LEAVES`, an even sample stands for the rest."""
     for group in distances:
-        found = [row for row, turn in enumerate(group.turns) if _key(turn) in index_of]
+        indices = [index_of.get(stretch_of(turn)) for turn in group.turns]
+        found = [row for row, index in enumerate(indices) if index is not None]
         if len(found) < 2:
             continue
         count = min(len(found), MAX_LEAVES)
         rows = [found[leaf * len(found) // count] for leaf in range(count)]
         condensed = group.matrix[np.ix_(rows, rows)][np.triu_indices(count, 1)]
-        pairs += len(condensed) + PAIRS_PER_TREE
-        if pairs > MAX_PAIRS:
-            return
-        leaves = [index_of[_key(group.turns[row])] for row in rows]
-        yield {"leaves": leaves, "measure": group.measure, "linkage": group.linkage} | _tree(
-            condensed, group.linkage
-        )
+        about = {"measure": group.measure, "linkage": group.linkage}
+        yield {"leaves": [indices[row] for row in rows]} | about | _tree(condensed, group.linkage)
 
 
-def _key(turn: Turn) -> tuple[str, float]:
+def fitting_trees(trees: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
+    """The first that the page has room for and that show further turns, in the order of turns."""
+    kept, shown, pairs = [], set[int](), 0
+    for tree in trees:
+        if not shown.issuperset(leaves := tree["leaves"]):
+            if (pairs := pairs + len(leaves) * (len(leaves) - 1) // 2 + PAIRS_PER_TREE) > MAX_PAIRS:
+                break
+            kept.append(tree)
+            shown.update(leaves)
+    return sorted(kept, key=lambda tree: tree["leaves"][0])
+
+
+def stretch_of(turn: Turn | Said | Span) -> Segment:
     """What stays the same when a turn goes through `turns.tsv`."""
-    return turn.recording, round(turn.start, 3)
+    return Segment(turn.recording, round(turn.start, 3), round(turn.end, 3))
 
 
 def _tree(condensed: np.ndarray, method: str) -> dict[str, Any]:

@@ -10,8 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from spkseg.io.audio.mp3 import RATE, encode_clips
-from spkseg.io.audio.reading import cut_spans, stream_audio
+from spkseg.io.audio.reading import cut_spans
 from spkseg.io.audio.source import AudioError, AudioSource
+from spkseg.io.audio.spool import Spool
 from spkseg.io.kaldi.datadir import Segment
 from spkseg.kernels.threads import parallel_map
 from spkseg.progress import progress
@@ -20,23 +21,34 @@ log = logging.getLogger(__name__)
 
 REEL_SECONDS = 120  # a browser parses this much without a pause
 MAX_CLIP_SECONDS = 600
+# A reel outside the page is a script, the only data that a page may load from a disk.
+SCRIPT_START, SCRIPT_END = "document.currentScript.clips = ", ";\n"
 
 
 class Reel(NamedTuple):
-    """`text` is a JSON list of `size` clips in base 64. A clip without audio is empty."""
+    """`text` is a JSON list of the clips in base 64, unless they are in `file` already.
 
-    size: int
+    A clip without audio is empty.
+    """
+
+    clips: Sequence[Segment]
     text: str
+    file: str | None = None
 
 
-def make_reels(sources: Mapping[str, AudioSource], clips: Sequence[Segment]) -> Iterator[Reel]:
+def make_reels(
+    sources: Mapping[str, AudioSource], clips: Sequence[Segment], spool: Spool
+) -> Iterator[Reel]:
     """The reels of sorted `clips`. Only a few are in memory at a time."""
-    samples = progress(_samples_of(sources, clips), "report audio", len(clips))
-    return parallel_map(_encode, _batches(samples))
+    samples = progress(_samples_of(sources, clips, spool), "report audio", len(clips))
+    first = 0
+    for encoded in parallel_map(encode_clips, _batches(samples)):
+        text = json.dumps([b64encode(mp3).decode() for mp3 in encoded])
+        yield Reel(clips[first : (first := first + len(encoded))], text)
 
 
 def _samples_of(
-    sources: Mapping[str, AudioSource], clips: Sequence[Segment]
+    sources: Mapping[str, AudioSource], clips: Sequence[Segment], spool: Spool
 ) -> Iterator[np.ndarray]:
     for recording, group in groupby(clips, lambda clip: clip.recording):
         spans = [
@@ -45,7 +57,7 @@ def _samples_of(
         ]
         remaining = len(spans)
         try:
-            for samples in cut_spans(stream_audio(sources[recording], RATE), spans):
+            for samples in cut_spans(spool.chunks(sources[recording], RATE), spans):
                 remaining -= 1
                 yield samples.copy()  # a view would keep its whole chunk alive
         except AudioError as error:
@@ -63,7 +75,3 @@ def _batches(clips: Iterable[np.ndarray]) -> Iterator[list[np.ndarray]]:
             batch, length = [], 0
     if batch:
         yield batch
-
-
-def _encode(batch: list[np.ndarray]) -> Reel:
-    return Reel(len(batch), json.dumps([b64encode(mp3).decode() for mp3 in encode_clips(batch)]))

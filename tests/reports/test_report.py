@@ -15,9 +15,9 @@ from spkseg import Turn
 from spkseg.io.audio.reading import write_wav
 from spkseg.io.audio.source import AudioSource
 from spkseg.io.kaldi.datadir import DataDir
-from spkseg.report import page as report
-from spkseg.report import reels, trees
-from spkseg.report.marks import mark_reference
+from spkseg.reports import page as report
+from spkseg.reports import reels, trees
+from spkseg.reports.marks import mark_reference
 from spkseg.turns import Said, Span, TurnDistances
 from support import DEMO, tool
 
@@ -66,7 +66,8 @@ def data(tmp_path):
 
 
 def write(tmp_path, data, turns=TURNS, **keywords):
-    report.write_report(tmp_path / "out/report.html", data, turns, **keywords)
+    said = [Said(*(*turn, "", "")[:8]) for turn in turns]
+    report.write_page(tmp_path / "out", data, said, **keywords)
     return tmp_path / "out/report.html"
 
 
@@ -181,8 +182,13 @@ def test_a_speaker_must_cover_two_thirds_of_a_reference_turn():
 def test_trees_sample_evenly_and_stop_at_the_limit(monkeypatch):
     monkeypatch.setattr(trees, "MAX_LEAVES", 3)
     monkeypatch.setattr(trees, "MAX_PAIRS", 2 * (3 + trees.PAIRS_PER_TREE))
-    distances = [TurnDistances(TURNS, squareform(pdist(POINTS)), "", "average")] * 3
-    assert [tree["leaves"] for tree in trees.describe_trees(distances, TURNS)] == [[0, 1, 3]] * 2
+    turns = [turn._replace(recording=name) for name in "abc" for turn in TURNS]
+    blocks = [
+        TurnDistances(turns[k : k + 5], squareform(pdist(POINTS)), "", "average")
+        for k in (5, 5, 0, 10)
+    ]
+    found = trees.describe_trees(blocks, {trees.stretch_of(t): k for k, t in enumerate(turns)})
+    assert [tree["leaves"] for tree in trees.fitting_trees(found)] == [[0, 1, 3], [5, 6, 8]]
 
 
 def test_a_long_turn_plays_up_to_the_limit(show, data, tmp_path, monkeypatch):
@@ -274,10 +280,7 @@ def test_the_text_is_shown_searched_and_followed(show, tmp_path, data):
     words = [("UAL1", "climb now"), ("UAL1", NAME), ("DAL2", "Descend"), ("DAL2", ""), ("", "now")]
     said = [Said(*turn, *own) for turn, own in zip(TURNS, words, strict=True)]
     said[4] = said[4]._replace(speaker="pilot9")
-    path = write(tmp_path, data)
-    for rows in said[:1], said:
-        report.add_transcript(path, path, rows)
-    page = show(path)
+    page = show(write(tmp_path, data, said))
     assert column(page, "turns", 6) == [text for _, text in words]
     assert column(page, "turns", 3)[4] == "pilot9"
     page.locator("#search").press_sequentially("NOW u")

@@ -7,7 +7,7 @@ import numpy as np
 
 from spkseg.io.store.atomic import atomic_write
 from spkseg.metrics.detection import CostConfig, ErrorCurve, bootstrap, measure
-from spkseg.report.tables import Table
+from spkseg.reports.tables import Table
 
 # The heading, factor and decimals of each field of `Detection`.
 COLUMNS = ("EER %", 100, 2), ("min DCF", 1, 3), ("actual DCF", 1, 3), ("Cllr", 1, 3)

@@ -8,7 +8,7 @@ from math import nan
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from spkseg.io.labels.turn_table import as_cell
+from spkseg.io.labels.turn_table import write_csv
 from spkseg.io.store.owned import owned_files
 from spkseg.io.store.text import write_lines
 from spkseg.metrics.der import DerTimes
@@ -45,14 +45,14 @@ def save_tables(folder: Path, tables: list[Table]) -> None:
 
 
 def write_tables(folder: Path, tables: list[Table]) -> None:
-    import pandas as pd
+    from tabulate import tabulate
 
     for name, caption, rows in tables:
-        frame = pd.DataFrame(rows)
-        key = frame.columns[0]
-        frame.assign(**{key: frame[key].map(as_cell)}).to_csv(folder / f"{name}.csv", index=False)
-        text = frame.assign(**{key: frame[key].map(as_markdown)}).map(_shown)
-        table = text.to_markdown(index=False, disable_numparse=True)
+        write_csv(folder / f"{name}.csv", rows)
+        cells = [
+            [as_markdown(key), *map(_shown, rest)] for key, *rest in (r.values() for r in rows)
+        ]
+        table = tabulate(cells, list(rows[0]), "pipe", disable_numparse=True)
         write_lines(folder / f"{name}.md", [caption, "", table])
 
 
