@@ -60,7 +60,7 @@ def test_a_long_recording_outvotes_a_useless_or_inverted_model(seed, pilot, cont
     means = np.where(cluster, pilot, controller)
     found = cluster_roles(cluster, scored(random, cluster, means, kinds))
     assert (found.is_controller == (cluster == 0)).all() and found.doubt[0] < 0.01
-    assert abs(pilot - controller) < 1 or (found.uninformed > 0.5) == (pilot > controller)
+    assert abs(pilot - controller) < 1 or (found.unconfirmed > 0.5) == (pilot > controller)
 
 
 @seeds

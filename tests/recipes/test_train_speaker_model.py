@@ -70,7 +70,7 @@ def test_the_weights_are_fitted_with_each_feed_left_out(tmp_path):
         shutil.copy(DEMO / "demo.opus", tmp_path / f"audio/{name}.opus")
         (tmp_path / f"{name}.tsv").write_text("".join(["start\tend\trole\tflight\n", *rows]))
     given = f"--audio={tmp_path / 'audio'}", f"--flights={tmp_path}", f"--exp={tmp_path / 'exp'}"
-    run(ROOT / "egs/radio_feeds/run.sh", *given, "--stage", 5)
+    run(ROOT / "egs/radio_feeds/run.sh", *given, "--stage", 5, "--stop-stage", 5)
     table = csv.DictReader((tmp_path / "exp/flights.csv").read_text().splitlines())
     wrong = {row["cues"]: float(row["wrong_%"]) for row in table}
     assert len(wrong) == 3 and wrong["default"] < 10

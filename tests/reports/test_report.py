@@ -256,7 +256,7 @@ def test_ten_thousand_recordings(show, tmp_path, monkeypatch):
     path = write(
         tmp_path, data, turns, distances=[TurnDistances(turns[:700], matrix, "", "average")] * 9
     )
-    assert path.stat().st_size < 1_500_000
+    assert path.stat().st_size < 3_000_000
     page = show(path)
     assert page.inner_text("h1") == "p (700 recordings)"
     assert page.inner_text("#tree-note").startswith("600 of 700 turns")

@@ -13,6 +13,7 @@ import pytest
 import spkseg
 from spkseg.io.audio.reading import write_wav
 from spkseg.io.labels.turn_table import read_turns
+from spkseg.io.store.archive import read_archive
 from spkseg.io.store.atomic import locked
 from support import RESULTS, ROOT, STEPS, contents, forked, results, run, run_steps
 
@@ -92,6 +93,8 @@ def test_a_stopped_command_leaves_only_whole_files_and_a_rerun_the_same_bytes(
             *words, tmp_path / "x", prepare=at_rename(number, fault), status=None
         ).returncode
         left = visible(tmp_path / "x")
+        if left.pop("archive.json", None):  # it is written before the work, and again after
+            read_archive(tmp_path / "x")
         assert left.items() < clean.items()
     forked(*words, tmp_path / "x")
     assert contents(tmp_path / "x") == clean
@@ -178,7 +181,9 @@ def test_a_new_run_leaves_nothing_of_the_last(tower, audio, exp, tmp_path):
     assert {"failed", "report.html", "scoring/der.csv"} < set(contents(exp))
     for folder in exp, tmp_path / "fresh":
         spkseg.diarize(tower.wav, folder, report=False)
-    assert contents(exp, skip=[]) == contents(tmp_path / "fresh")
+    remembered = "log", "archive.json", ".spkseg-files"  # ids are never given twice
+    assert contents(exp, remembered) == contents(tmp_path / "fresh", remembered)
+    assert [*read_archive(exp).labelled] == [tower.wav.stem]
 
 
 def test_forgetting_the_audio_does_not_put_the_demo_in_its_place(exp):
@@ -199,27 +204,23 @@ def test_a_folder_in_use_is_refused(audio, exp):
 
 
 def test_the_recipe_holds_its_folder_between_steps(audio, tmp_path):
-    """A second run starts whenever the first starts a step."""
-    venv, exp = tmp_path / "venv/bin", tmp_path / "exp"
-    venv.mkdir(parents=True)
-    (venv / "python3").write_text(
-        f"""#!/bin/sh
-        case $1 in */$MEET_AT)
-            "{sys.executable}" "{ROOT}/steps/prepare_data.py" \\
-                --audio "{audio}/two.wav" "{exp}" >&2;;
-        esac
-        exec "{sys.executable}" "$@"
-        """
+    """A second run starts whenever the first names a stage."""
+    exp = tmp_path / "exp"
+    (tmp_path / "hook.sh").write_text(
+        f"""echo() {{
+            case $1 in "Stage "[23]*)
+                "{sys.executable}" "{ROOT}/steps/prepare_data.py" \\
+                    --audio "{audio}/two.wav" "{exp}" 9>&- >&2 || true;;
+            esac
+        }}"""
     )
-    (venv / "python3").chmod(0o755)
     words = RUN, "--audio", audio / "one.wav", "--exp", exp, "--stop-stage", 3
-    env = {"SPKSEG_VENV": str(venv.parent)}
-    for step in "segment.py", "make_mfcc.py":
-        assert "another run is writing" in run(*words, env=env | {"MEET_AT": step}).stderr
-        assert (exp / "mfcc/wav.scp").read_text() == f"one {audio}/one.wav\n"
+    said = run(*words, env={"BASH_ENV": str(tmp_path / "hook.sh")}).stderr
+    assert said.count("another run is writing") == 2
+    assert (exp / "mfcc/wav.scp").read_text() == f"one {audio}/one.wav\n"
 
 
-@pytest.mark.parametrize("name", [*RESULTS, "data/wav.scp", "stamp.json"])
+@pytest.mark.parametrize("name", [*RESULTS, "data/wav.scp", "stamp.json", "archive.json"])
 def test_files_that_no_run_wrote_are_not_overwritten(audio, tmp_path, name):
     mine = tmp_path / "out" / name
     mine.parent.mkdir(parents=True)

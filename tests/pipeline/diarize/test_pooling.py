@@ -36,7 +36,8 @@ NOON = datetime(2025, 5, 16, 12, tzinfo=UTC).timestamp()
     ],
 )
 def test_recorders_names_give_the_frequency_and_the_time(stem, frequency, seconds):
-    assert parse_name(stem) == (frequency, NOON + seconds)
+    name = parse_name(stem)
+    assert (name.frequency, name.start) == (frequency, NOON + seconds)
 
 
 @pytest.mark.parametrize("stem", ["tx_10", "20259999_1200", "1089-134686-0000", "tower_20250516"])

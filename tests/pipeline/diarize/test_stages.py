@@ -209,7 +209,8 @@ def test_the_function_keeps_blas_to_one_thread_and_then_lets_go(tower):
         import spkseg.api, threadpoolctl
         def show(): print(max(pool["num_threads"] for pool in threadpoolctl.threadpool_info()))
         threadpoolctl.threadpool_limits(2)
-        spkseg.api.diarize_data = lambda *_: show()
+        work = spkseg.api.diarize_data
+        spkseg.api.diarize_data = lambda *given: show() or work(*given)
         spkseg.diarize("{tower.wav}")
         show()"""
     done = run(sys.executable, "-c", script, env={"OPENBLAS_NUM_THREADS": "2"})

@@ -174,6 +174,8 @@ def test_a_stalled_stream_is_reopened_and_a_file_ends(monkeypatch, caplog):
     caplog.set_level("INFO")
     first, second = (np.r_[call, np.zeros(9000, np.int16)] for call in calls(0, 2))
     last = encoded(second, "ogg", 16000)
+    # Audio that comes back sooner than it lasts is taken for a repeat.
+    monkeypatch.setattr(icecast, "FIRST_WAIT", len(second) / 8000)
     replies = (
         (200, {"X-Stall": 1}, encoded(np.r_[first, first, first])),
         (200, {"Content-Length": len(last)}, last),

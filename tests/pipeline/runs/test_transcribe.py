@@ -83,7 +83,7 @@ def test_text_that_fits_no_turn_is_refused(exp, tmp_path, text, cause):
     assert not (exp / "transcript.tsv").exists()
 
 
-def test_an_edited_transcript_is_kept_and_a_stale_one_is_not(transcribed, tower, tmp_path):
+def test_a_transcript_outlives_a_rerun_unless_the_audio_is_other(transcribed, tower, tmp_path):
     path = transcribed / "transcript.tsv"
     ours = path.read_text()
     path.write_text(ours.replace("cleared", "Cleared"))
@@ -91,6 +91,9 @@ def test_an_edited_transcript_is_kept_and_a_stale_one_is_not(transcribed, tower,
         spkseg.transcribe(transcribed, text=tmp_path / "a.ctm")
     path.write_text(ours)
     spkseg.diarize(tower.audio, transcribed, report=False)
+    assert "cleared" in path.read_text()
+    write_wav(tmp_path / tower.wav.name, read_audio(tower.wav, 8000)[::-1], 8000)
+    spkseg.diarize(tmp_path / tower.wav.name, transcribed, report=False)
     assert not path.exists()
 
 
@@ -197,6 +200,8 @@ def test_whisper_hears_the_call_and_nothing_else_and_resumes(spoken):
 
 def test_a_live_turn_comes_again_with_its_words(spoken):
     root, model = spoken
-    label, said = spkseg.listen(root / "a.wav", transcribe=True, asr_model=model)
+    speech = read_audio(root / "call.wav", 8000)
+    call = np.pad(speech + np.random.default_rng(0).normal(0, 100, len(speech)), 8000) / 32768
+    label, said = spkseg.listen([call], rate=8000, transcribe=True, asr_model=model)
     assert label.text is None and label.row == said.row
     assert "turn left" in said.text.lower() and said.callsign == "UAL1234"

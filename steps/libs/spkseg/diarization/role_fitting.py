@@ -74,7 +74,7 @@ def fit_roles(
         not_radio = MOST_DOUBT * float(sigmoid(NOT_RADIO_WEIGHT * (novelty - NOT_RADIO_NOVELTY)))
     given += GIVEN_ODDS * told
     hmms = [
-        _fit_hmm(block, *clustering, roles, given, not_radio * roles.uninformed, config)
+        _fit_hmm(block, *clustering, roles, given, not_radio * roles.unconfirmed, config)
         for clustering, roles in zip(clusterings, found, strict=True)
     ]
     return hmms, bool(is_one_talker)

@@ -80,7 +80,8 @@ class ClusterRoles(NamedTuple):
     """The likeliest mode: each segment's role, and the probability of the other.
 
     `score_means` and `regularity` are those of its hypothesis; one side has no regularity.
-    `one_sided` and `uninformed` are the probabilities of one side, and of scores that are no use.
+    `one_sided` is the probability of one side, and `unconfirmed` that of anything but exchanges
+    which bear the scores out.
     """
 
     is_controller: np.ndarray
@@ -88,7 +89,7 @@ class ClusterRoles(NamedTuple):
     score_means: np.ndarray
     regularity: float | None
     one_sided: float
-    uninformed: float
+    unconfirmed: float
 
 
 def cluster_roles(cluster: np.ndarray, evidence: Evidence) -> ClusterRoles:
@@ -132,7 +133,7 @@ def cluster_roles(cluster: np.ndarray, evidence: Evidence) -> ClusterRoles:
         receivers[best[0], :2],
         regularities[best[1]],
         weight[:, :2].sum(),
-        weight[~informed].sum(),
+        1 - weight[informed, 2:].sum(),
     )
 
 
