@@ -51,11 +51,15 @@ def test_average_linkage_equals_scipy(seed):
     for height in (0.5, 1.5, 2.5):
         assert (together(ours.cut(-height)) == together(fcluster(theirs, height, "distance"))).all()
     assert (together(ours.cut(-99, fewest=4)) == together(fcluster(theirs, 4, "maxclust"))).all()
+    merges = np.array(ours.merges())
+    assert np.sort(merges[:, :2]) == pytest.approx(theirs[:, :2])
+    assert -merges[:, 2] == pytest.approx(theirs[:, 2])
 
 
 def test_a_dendrogram_of_ties_still_gives_the_clusters_asked_for():
     tree = Dendrogram(np.zeros((7, 7)))
     assert [tree.cut(-1, fewest).max() + 1 for fewest in (1, 3, 7, 9)] == [1, 3, 7, 7]
+    assert sorted(node for merge in tree.merges() for node in merge[:2]) == [*range(12)]
 
 
 @seeds

@@ -1,10 +1,7 @@
-"""The report, as headless Chromium shows it."""
+"""What the report shows and plays, in headless browsers."""
 
-import base64
-import io
 import shutil
 
-import av
 import numpy as np
 import pytest
 from scipy.cluster.hierarchy import linkage
@@ -12,105 +9,37 @@ from scipy.spatial.distance import pdist, squareform
 
 import spkseg
 from spkseg import Turn
-from spkseg.io.audio.reading import write_wav
 from spkseg.io.audio.source import AudioSource
 from spkseg.io.kaldi.datadir import DataDir
 from spkseg.reports import page as report
 from spkseg.reports import reels, trees
 from spkseg.reports.marks import mark_reference
 from spkseg.turns import Said, Span, TurnDistances
-from support import DEMO, tool
+from support import DEMO
+from tones import NAME, TURNS, click_timeline, column, tone_played, write
 
-NAME = "<img src=x onerror=alert(1)></script><!--é"
-# Turn n is a tone of 400 + 200 n Hz, so that what is played can be told.
-TURNS = [
-    Turn(NAME, 2 * n + 0.5, 2 * n + 1.5, speaker[:-1], speaker, confidence)
-    for n, (speaker, confidence) in enumerate(
-        [("controller1", 1), ("pilot1", 0.6), ("controller1", 0.95), ("pilot2", 1), ("pilot1", 1)]
-    )
-]
 POINTS = np.array([[0.0], [5], [0.5], [9], [6]])
 
 
-@pytest.fixture(scope="module")
-def browser():
-    executable = tool("chromium")
-    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=executable)
-
-
-@pytest.fixture
-def show(browser):
-    page = browser.new_page(viewport={"width": 1300, "height": 1500}, offline=True)
-    faults = []
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("dialog", lambda dialog: faults.append(dialog))
-    page.on("request", lambda r: r.url.startswith(("file:", "data:")) or faults.append(r.url))
-
-    def show(path):
-        page.goto(path.as_uri())
-        return page
-
-    yield show
-    page.close()
-    assert not faults
-
-
-@pytest.fixture
-def data(tmp_path):
-    time = np.arange(12 * 8000) / 8000
-    tones = 5000 * np.sin(2 * np.pi * (400 + 200 * (time // 2)) * time) * (abs(time % 2 - 1) < 0.5)
-    write_wav(tmp_path / "tones.wav", tones, 8000)
-    source = AudioSource(f"cat {tmp_path}/tones.wav", is_command=True)
-    return DataDir({NAME: source}, tables={"reco2dur": {NAME: "12"}})
-
-
-def write(tmp_path, data, turns=TURNS, **keywords):
-    said = [Said(*(*turn, "", "")[:8]) for turn in turns]
-    report.write_page(tmp_path / "out", data, said, **keywords)
-    return tmp_path / "out/report.html"
-
-
-def column(page, table, number):
-    return page.locator(f"#{table} tbody td:nth-child({number})").all_inner_texts()
-
-
 def figures(page):
-    names, values = (page.locator(f"#summary {tag}").all_inner_texts() for tag in ("dt", "dd"))
-    return dict(zip(names, values, strict=True))
-
-
-def tone_played(page):
-    """Waits until the browser has played a clip, and gives the pitch of its whole second."""
-    page.wait_for_function("!audio.paused && audio.currentTime > 0")
-    mp3 = base64.b64decode(page.evaluate("audio.pause(), audio.src").split(",")[1])
-    with av.open(io.BytesIO(mp3)) as container:
-        samples = np.concatenate([frame.to_ndarray()[0] for frame in container.decode(audio=0)])
-    loud = np.flatnonzero(abs(samples) > 0.3)
-    assert loud[-1] - loud[0] == pytest.approx(8000, abs=80)
-    return round(np.abs(np.fft.rfft(samples, 16000)).argmax() / 2, -1)
-
-
-def click_timeline(page, lane, seconds):
-    where = "([n, t]) => ({x: xOf(t), y: timeline.rows.find(r => r.name == n).top + 10})"
-    page.click("#timeline", position=page.evaluate(where, [lane, seconds]))
+    return dict(zip(page.texts("#summary dt"), page.texts("#summary dd"), strict=True))
 
 
 def test_turns_play_after_the_page_is_moved_and_the_audio_is_gone(show, data, tmp_path):
     moved = shutil.move(write(tmp_path, data), tmp_path / "mailed.html")
     (tmp_path / "tones.wav").unlink()
     page = show(moved)
-    assert page.inner_text("h1") == NAME
+    assert page.text("h1") == NAME
     click_timeline(page, "pilot2", 7)
     assert tone_played(page) == 1000
-    page.keyboard.press("ArrowLeft")
+    page.press("ARROW_LEFT")
     assert tone_played(page) == 800
     page.click("#turns tbody tr")
     assert tone_played(page) == 400
-    page.check("#controller-only")
-    page.check("#play-on")
+    page.click("#controller-only")
+    page.click("#play-on")
     page.click("#turns tbody tr")
-    page.wait_for_function("state.chosen.start == 4.5")
+    page.wait("state.chosen.start == 4.5")
 
 
 def test_figures_filters_and_zoom(show, data, tmp_path):
@@ -124,25 +53,20 @@ def test_figures_filters_and_zoom(show, data, tmp_path):
         "Doubtful turns": "2",
     }
     assert column(page, "talk", 4) == ["40.0%", "40.0%", "20.0%"]
-    page.check("#doubtful-only")
+    page.click("#doubtful-only")
     assert column(page, "turns", 1) == ["0:02.5", "0:04.5"]
-    page.check("#controller-only")
+    page.click("#controller-only")
     assert column(page, "turns", 1) == ["0:04.5"]
-    page.select_option("#doubt", "0.9")
+    page.choose("#doubt", "0.9")
     assert column(page, "turns", 1) == []
-    page.uncheck("#doubtful-only")
-    page.uncheck("#controller-only")
-    page.click("#talk >> text=pilot1")
+    page.click("#doubtful-only")
+    page.click("#controller-only")
+    page.click("#talk tbody tr:nth-child(2)")
     assert column(page, "turns", 1) == ["0:02.5", "0:08.5"]
     page.click("#zoom-in")
-    assert page.evaluate("[timeline.from, timeline.to]") == [3, 9]
-    page.drag_and_drop(
-        "#timeline",
-        "#timeline",
-        source_position={"x": 200, "y": 9},
-        target_position={"x": 1100, "y": 9},
-    )
-    assert page.evaluate("[timeline.from, timeline.to]") == [0, 6]
+    assert page.value("[timeline.from, timeline.to]") == [3, 9]
+    page.drag([page.place("#timeline", x, 9) for x in (200, 600, 1100)])
+    assert page.value("[timeline.from, timeline.to]") == [0, 6]
 
 
 def test_errors_are_marked_and_missed_speech_can_be_heard(show, data, tmp_path):
@@ -150,8 +74,8 @@ def test_errors_are_marked_and_missed_speech_can_be_heard(show, data, tmp_path):
     reference = [Span(NAME, 2 * n + 0.5, 2 * n + 1.5, label) for n, label in enumerate(labels)]
     page = show(write(tmp_path, data, reference=reference, failed={"<i>": "it is empty"}))
     assert figures(page)["Errors against the reference"] == "2 of 5 (40.0%)"
-    assert page.text_content("#failed li") == "<i>: it is empty"
-    page.check("#errors-only")
+    assert page.text("#failed li") == "<i>: it is empty"
+    page.click("#errors-only")
     assert column(page, "turns", 5) == ["✗ controller, taken for pilot", "✗ pilot_<b>, missed"]
     click_timeline(page, "reference", 11)
     assert tone_played(page) == 1400
@@ -165,8 +89,8 @@ def test_a_dialog_has_no_role_filters_and_errors_are_by_speaker(show, data, tmp_
     names = ["bo", "ann", "bo", "ann", "bo"]
     reference = [Span(*turn[:3], name) for turn, name in zip(TURNS, names, strict=True)]
     page = show(write(tmp_path, data, turns, reference=reference))
-    assert page.is_hidden("#controller-only")
-    page.check("#errors-only")
+    assert not page.find("#controller-only").is_displayed()
+    page.click("#errors-only")
     assert column(page, "turns", 4) == ["✗ bo, taken for speaker2"]
 
 
@@ -198,20 +122,19 @@ def test_a_long_turn_plays_up_to_the_limit(show, data, tmp_path, monkeypatch):
     assert tone_played(page) == 400
 
 
-def test_the_matrix_is_in_the_order_of_the_dendrogram(show, data, tmp_path):
-    distances = [TurnDistances(TURNS, squareform(pdist(POINTS)), "test", "complete")]
+@pytest.mark.parametrize("method", ["complete", "average"])
+def test_the_matrix_is_in_the_order_of_the_dendrogram(show, data, tmp_path, method):
+    distances = [TurnDistances(TURNS, squareform(pdist(POINTS)), "test", method)]
     page = show(write(tmp_path, data, distances=distances))
-    heights = page.evaluate("clusters.tree.branches.map(branch => branch.height)")
-    assert heights == linkage(POINTS, "complete")[:, 2].tolist()
-    order = page.evaluate("clusters.tree.turns.map(turn => turns.indexOf(turn))")
+    heights = page.value("clusters.tree.branches.map(branch => branch.height)")
+    assert heights == pytest.approx(linkage(POINTS, method)[:, 2], 1e-3)
+    order = page.value("clusters.tree.turns.map(turn => turns.indexOf(turn))")
     assert order == [1, 4, 3, 0, 2]
-    pixels = page.evaluate(
-        "[...clusters.tree.image.getContext('2d').getImageData(0, 0, 5, 5).data]"
-    )
+    pixels = page.value("[...clusters.tree.image.getContext('2d').getImageData(0, 0, 5, 5).data]")
     green = np.array(pixels[1::4])
     assert (np.diff(green[squareform(pdist(POINTS[order])).argsort(axis=None)]) >= 0).all()
     assert np.ptp(green) > 200
-    page.click("#matrix", position={"x": 50, "y": 5})
+    page.click("#matrix", 50, 5)
     assert tone_played(page) == 600
 
 
@@ -219,9 +142,9 @@ def test_the_dendrogram_follows_the_chosen_turn(show, data, tmp_path):
     blocks = [slice(0, 2), slice(2, 5)]
     found = [TurnDistances(TURNS[b], squareform(pdist(POINTS[b])), "", "average") for b in blocks]
     page = show(write(tmp_path, data, distances=found))
-    assert page.inner_text("#tree-note").startswith("2 of 5 turns")
+    assert page.text("#tree-note").startswith("2 of 5 turns")
     click_timeline(page, "pilot2", 7)
-    assert page.inner_text("#tree-note").startswith("3 of 5 turns")
+    assert page.text("#tree-note").startswith("3 of 5 turns")
 
 
 def test_no_speech(show, data, tmp_path):
@@ -241,7 +164,7 @@ def test_audio_past_the_limit_goes_beside_the_page(show, data, tmp_path, monkeyp
     assert tone_played(page) == 1200
     shutil.rmtree(tmp_path / "moved #1/report_audio")
     click_timeline(page, "pilot2", 7)
-    page.wait_for_selector("#playing:has-text('in the folder report_audio')")
+    page.wait("$('playing').textContent.includes('in the folder report_audio')")
     click_timeline(page, "pilot1", 3)
     assert tone_played(page) == 600
 
@@ -258,13 +181,13 @@ def test_ten_thousand_recordings(show, tmp_path, monkeypatch):
     )
     assert path.stat().st_size < 3_000_000
     page = show(path)
-    assert page.inner_text("h1") == "p (700 recordings)"
-    assert page.inner_text("#tree-note").startswith("600 of 700 turns")
-    page.select_option("#view", index=0)
+    assert page.text("h1") == "p (700 recordings)"
+    assert page.text("#tree-note").startswith("600 of 700 turns")
+    page.find("#view option").click()
     page.click("#later")
-    assert page.inner_text("#count") == "501 to 1,000 of 10,000 turns"
+    assert page.text("#count") == "501 to 1,000 of 10,000 turns"
     page.click("#turns tbody tr")
-    page.wait_for_selector("#playing:has-text('No audio')")
+    page.wait("$('playing').textContent.includes('No audio')")
 
 
 def test_the_page_of_a_run_agrees_with_its_tables(show, tmp_path):
@@ -273,7 +196,7 @@ def test_the_page_of_a_run_agrees_with_its_tables(show, tmp_path):
     assert figures(page)["Turns"] == str(len(result.turns))
     errors = f"{result.scores.role_errors} of {len(result.scores.verdicts)} "
     assert figures(page)["Errors against the reference"].startswith(errors)
-    assert page.is_visible("#matrix")
+    assert page.find("#matrix").is_displayed()
 
 
 def test_the_text_is_shown_searched_and_followed(show, tmp_path, data):
@@ -283,10 +206,10 @@ def test_the_text_is_shown_searched_and_followed(show, tmp_path, data):
     page = show(write(tmp_path, data, said))
     assert column(page, "turns", 6) == [text for _, text in words]
     assert column(page, "turns", 3)[4] == "pilot9"
-    page.locator("#search").press_sequentially("NOW u")
+    page.find("#search").send_keys("NOW u")
     assert column(page, "turns", 6) == ["climb now"]
-    page.fill("#search", "")
-    page.select_option("#flight", "DAL2")
+    page.press(*["BACKSPACE"] * 5)
+    page.choose("#flight", "DAL2")
     assert column(page, "turns", 5) == ["DAL2", "DAL2"]
-    page.locator("#turns tbody tr").first.click()
-    page.wait_for_function("audio.duration > 0.9")
+    page.click("#turns tbody tr")
+    page.wait("audio.duration > 0.9")

@@ -1,4 +1,5 @@
 import csv
+import os
 import shlex
 import wave
 
@@ -164,3 +165,54 @@ def test_a_recording_that_fails_part_way_leaves_no_clip(exp, monkeypatch):
     done = spkseg.export(exp, "clips")
     assert done.spans == [span for span in SPANS if span.recording != "stereo"]
     assert len(list(done.folder.glob("*.wav"))) == len(done.spans)
+
+
+def test_turns_are_chosen_and_padded_up_to_their_neighbours(exp):
+    given = [(0.2, 1, 1.0), (1.3, 4, 0.999), (5, 5.2, 1.0), (6, 7, 0.9), (9, 9.9, 1.0)]
+    write_turns(exp / "turns.tsv", [Turn("a-b", a, b, "pilot", "pilot1", p) for a, b, p in given])
+    limits = {"min_confidence": 0.99, "min_duration": 0.8, "max_duration": 2, "pad": 0.5}
+    done = spkseg.export(exp, "clips", **limits)
+    assert [span[1:3] for span in done.spans] == [(0, 1.3), (8.5, 10)]
+    rows = csv.DictReader((done.folder / "clips.tsv").open(), delimiter="\t")
+    assert [row["confidence"] for row in rows] == ["1.0000"] * 2
+    with pytest.raises(SpksegError, match="no turn is left"):
+        spkseg.export(exp, "hf", min_duration=5)
+
+
+def test_one_file_holds_a_roles_turns_back_to_back(exp):
+    folder = spkseg.export(exp, "joined", role="controller").folder
+    assert (read_audio(folder / "turns.wav", 8000) == np.tile(SAMPLES[4000:14000], 5)).all()
+    rows = csv.DictReader((folder / "turns.tsv").open(), delimiter="\t")
+    assert [float(row["at"]) for row in rows] == [1.25 * k for k in range(5)]
+
+
+LOADERS = {
+    "hf": """
+import datasets
+(rows,) = datasets.load_dataset("audiofolder", data_dir=folder).values()
+for row in rows:
+    show(row["role"], row["start"], row["audio"]["array"])""",
+    "lhotse": """
+import lhotse
+found = [lhotse.load_manifest(f"{folder}/{k}.jsonl.gz") for k in ("recordings", "supervisions")]
+lhotse.validate_recordings_and_supervisions(*found, read_data=True)
+for cut in lhotse.CutSet.from_manifests(*found):
+    (said,) = cut.supervisions
+    show(said.role, said.source_start, cut.load_audio()[0])""",
+}
+
+
+@pytest.mark.parametrize("format", LOADERS)
+def test_a_corpus_loads_in_its_library(exp, tmp_path, format):
+    if not (venv := os.environ.get("SPKSEG_TORCH_VENV")):
+        excuse = pytest.fail if os.environ.get("CI") else pytest.skip
+        excuse("needs datasets and lhotse in the environment SPKSEG_TORCH_VENV")
+    script = f"""folder = {str(spkseg.export(exp, format).folder)!r}
+def show(role, start, samples): print(role, float(start), round(float(32768 * samples.sum())))"""
+    env = {"HF_HOME": str(tmp_path / "hub"), "HF_HUB_OFFLINE": "1"}
+    loaded = run(f"{venv}/bin/python3", "-c", script + LOADERS[format], env=env).stdout
+    wanted = [
+        f"{t.role} {float(t.start)} {round(SAMPLES[int(8000 * t.start) :][:10000].sum())}"
+        for t in TURNS
+    ]
+    assert sorted(loaded.splitlines()) == sorted(wanted)

@@ -1,6 +1,7 @@
 """`spkseg stats`."""
 
 import argparse
+import re
 from pathlib import Path
 
 from spkseg.cli.program import Parser
@@ -22,4 +23,5 @@ def execute(args: argparse.Namespace) -> None:
     out = args.out or args.run / "stats" / f"{args.by}.csv"
     rows = stats(args.run, args.by, out)
     caption = f"Saved in {out}. mean_s is a turn's length; reply_s the median wait for a reply."
-    print(format_tables([Table("", caption, rows)]) if rows else "No speech was found.")
+    narrow = [{re.sub(r"_(?=\w\w)", "\n", name): row[name] for name in row} for row in rows]
+    print(format_tables([Table("", caption, narrow)]) if rows else "No speech was found.")

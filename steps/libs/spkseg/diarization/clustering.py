@@ -34,6 +34,16 @@ class Dendrogram:
             root = root[root]
         return renumber(root)
 
+    def merges(self) -> list[tuple[int, int, float]]:
+        """Two nodes and their similarity. As in scipy, merge k makes node n + k."""
+        node, merges = list(range(len(self.parent))), list[tuple[int, int, float]]()
+        # Among equals, a later item's cluster forms before it joins an earlier one's.
+        for b in np.argsort(self.similarity, kind="stable")[:0:-1].tolist():
+            a = int(self.parent[b])
+            merges.append((node[a], node[b], float(self.similarity[b])))
+            node[a] = len(node) + len(merges) - 1
+        return merges
+
 
 @kernel
 def _average_linkage(similarity: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

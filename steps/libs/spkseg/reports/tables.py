@@ -4,6 +4,7 @@ import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from itertools import zip_longest
 from math import nan
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -65,9 +66,12 @@ def _shown(value: object) -> str:
 
 
 def _aligned(rows: Sequence[Mapping[str, Any]]) -> str:
-    cells = [list(rows[0]), *([_shown(value) for value in row.values()] for row in rows)]
+    """A heading may have several lines."""
+    header = zip_longest(*(name.split("\n")[::-1] for name in rows[0]), fillvalue="")
+    cells: list[Sequence[str]] = [[_shown(value) for value in row.values()] for row in rows]
     if len(rows) > PRINTED_ROWS:
-        cells[PRINTED_ROWS:-1] = [["..."] * len(rows[0])]
+        cells[PRINTED_ROWS - 1 : -1] = [["..."] * len(rows[0])]
+    cells = [*[*header][::-1], *cells]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return "\n".join("  ".join(map(str.rjust, line, widths)) for line in cells)
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from spkseg.diarization.clustering import Dendrogram
 from spkseg.io.kaldi.datadir import Segment
 from spkseg.turns import Said, Span, Turn, TurnDistances
 
@@ -29,7 +30,8 @@ def describe_trees(
         rows = [found[leaf * len(found) // count] for leaf in range(count)]
         condensed = group.matrix[np.ix_(rows, rows)][np.triu_indices(count, 1)]
         about = {"measure": group.measure, "linkage": group.linkage}
-        yield {"leaves": [indices[row] for row in rows]} | about | _tree(condensed, group.linkage)
+        leaves = [indices[row] for row in rows]
+        yield {"leaves": leaves} | about | _tree(condensed, count, group.linkage)
 
 
 def fitting_trees(trees: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
@@ -49,16 +51,21 @@ def stretch_of(turn: Turn | Said | Span) -> Segment:
     return Segment(turn.recording, round(turn.start, 3), round(turn.end, 3))
 
 
-def _tree(condensed: np.ndarray, method: str) -> dict[str, Any]:
-    from scipy.cluster.hierarchy import linkage
-
+def _tree(condensed: np.ndarray, count: int, method: str) -> dict[str, Any]:
     is_finite = np.isfinite(condensed)
     condensed = np.where(is_finite, condensed, condensed[is_finite].max(initial=0)).astype(float)
     low, high = np.percentile(condensed, SHADED_PERCENTILES)
     shades = np.rint(255 * ((condensed - low) / (high - low or 1)).clip(0, 1))
-    merges = linkage(condensed, method).tolist()
+    if method == "average":  # without scipy, whose import would cost as much as the page
+        upper = np.zeros((count, count))
+        upper[np.triu_indices(count, 1)] = -condensed
+        merges = [(a, b, -similarity) for a, b, similarity in Dendrogram(upper + upper.T).merges()]
+    else:
+        from scipy.cluster.hierarchy import linkage
+
+        merges = linkage(condensed, method)[:, :3].tolist()
     return {
-        "merges": [[int(a), int(b), float(f"{height:.4g}")] for a, b, height, _ in merges],
+        "merges": [[int(a), int(b), float(f"{height:.4g}")] for a, b, height in merges],
         "shades": b64encode(shades.astype(np.uint8).tobytes()).decode(),
         "range": [float(f"{value:.3g}") for value in (low, high)],
     }

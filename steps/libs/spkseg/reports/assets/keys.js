@@ -7,7 +7,7 @@ function onKey(event) {
   if (event.target.matches("input[type=search], input[type=text]")) return event.key === "Escape" && event.target.blur();
   const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
   const actions = {
-    ArrowRight: () => step(1), ArrowLeft: () => step(-1), " ": togglePlay, a: playInContext, n: nextDoubtful, g: () => $("time").focus(),
+    ArrowRight: () => step(1), ArrowLeft: () => step(-1), " ": togglePlay, a: playInContext, n: nextDoubtful, g: () => ($("time").focus(), $("time").select()),
     "+": () => zoom(1 / 2), "=": () => zoom(1 / 2), "-": () => zoom(2), 0: $("zoom-all").onclick,
     c: () => setRole("controller"), p: () => setRole("pilot"), x: setNewSpeaker, u: undo, s: saveCorrections,
   };
