@@ -6,16 +6,19 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, TypeVar
 
+from spkseg.kernels.threads import is_worker
+
 T = TypeVar("T")
 
 _terminal: IO[str] | None = None
 
 
 def progress(items: Iterable[T], what: str, total: float | None = None) -> Iterable[T]:
-    if not (_terminal or sys.stderr.isatty()):
+    if is_worker() or not (_terminal or sys.stderr.isatty()):
         return items
     from tqdm import tqdm
 
+    tqdm.monitor_interval = 0  # its thread would rule out forking
     return tqdm(items, desc=what, total=total, delay=1, leave=False, file=_terminal or sys.stderr)
 
 

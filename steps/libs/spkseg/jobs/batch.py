@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import TypeVar
 
 from spkseg.errors import SpksegError
+from spkseg.kernels.processes import forked_map
 from spkseg.kernels.threads import parallel_map
 from spkseg.progress import progress
 
@@ -13,24 +14,34 @@ T = TypeVar("T")
 
 
 def attempt_each(
-    task: Callable[[str], T], names: Collection[str], failed: dict[str, str], what: str
+    task: Callable[[str], T],
+    names: Collection[str],
+    failed: dict[str, str],
+    what: str,
+    forks: bool = False,
 ) -> Iterator[tuple[str, T]]:
-    """Each name with its result, in order, on all cores. `failed` gets the causes of the others."""
+    """Each name with its result, in order, on all cores. `failed` gets the causes of the others.
 
-    def attempt(name: str) -> list[tuple[str, T]]:
+    With `forks`, the task must suit `forked_map`.
+    """
+
+    def attempt(name: str) -> tuple[str, list[T], str]:
         try:
-            return [(name, task(name))]
+            return name, [task(name)], ""
         except OSError:  # such as a full disk; what reading a recording raises is an AudioError
             raise
         except Exception as error:
             log.debug("%s failed", name, exc_info=True)
             kind = "" if isinstance(error, SpksegError) else f"{name}: {type(error).__name__}: "
             cause = " ".join(f"{kind}{error}".split())
-            failed[name] = cause.encode(errors="backslashreplace").decode()
-            return []
+            return name, [], cause.encode(errors="backslashreplace").decode()
 
-    for outcome in progress(parallel_map(attempt, names), what, len(names)):
-        yield from outcome
+    outcomes = forked_map(attempt, names) if forks else parallel_map(attempt, names)
+    for name, results, cause in progress(outcomes, what, len(names)):
+        if results:
+            yield name, results[0]
+        else:
+            failed[name] = cause
 
 
 def report_failures(failed: Mapping[str, str], recordings: int) -> None:

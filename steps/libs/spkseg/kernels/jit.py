@@ -27,7 +27,7 @@ class kernel(Generic[P, R]):
 
     @cached_property
     def compiled(self) -> Any:
-        _start_numba()
+        start_numba()
         return _compile(self.function)
 
     @property
@@ -86,7 +86,7 @@ class _ScipyLinalgBlocker(threading.local):
 
 
 @cache
-def _start_numba() -> None:
+def start_numba() -> None:
     """At its first call numba looks for scipy's BLAS, which adds a fifth to a short run.
 
     Without it, only np.correlate and np.convolve compile differently: to plain loops.

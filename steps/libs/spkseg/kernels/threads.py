@@ -3,7 +3,7 @@
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import chain, islice
 from threading import local
@@ -25,25 +25,42 @@ def thread_count() -> int:
     return int(limit) if limit.isdecimal() and int(limit) > 0 else core_count()
 
 
+def is_worker() -> bool:
+    """Whether this thread has one core of several, so that what it starts should run serially."""
+    return getattr(_worker, "busy", False)
+
+
+def become_worker() -> None:
+    _worker.busy = True
+
+
 def parallel_map(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     """`map` on all cores: lazy, in order, with few items in flight. Nested calls run serially."""
     threads = thread_count()
     stream = iter(items)
     head = list(islice(stream, 2)) if threads > 1 else []
     items = chain(head, stream)
-    if len(head) < 2 or getattr(_worker, "busy", False):  # one item leaves the cores to its parts
+    if len(head) < 2 or is_worker():  # one item leaves the cores to its parts
         yield from map(function, items)
         return
-    with ThreadPoolExecutor(
-        threads, initializer=lambda: setattr(_worker, "busy", True)
-    ) as executor:
-        pending: deque[Future[R]] = deque()
+    with ThreadPoolExecutor(threads, initializer=become_worker) as executor:
+        yield from in_order(executor, function, items, 2 * threads)
+
+
+def in_order(
+    executor: Executor, function: Callable[[T], R], items: Iterable[T], ahead: int
+) -> Iterator[R]:
+    pending: deque[Future[R]] = deque()
+    try:
         for item in items:
             pending.append(executor.submit(function, item))
-            if len(pending) > 2 * threads:
+            if len(pending) > ahead:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
+    finally:
+        for future in pending:
+            future.cancel()
 
 
 @contextmanager

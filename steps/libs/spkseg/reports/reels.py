@@ -3,9 +3,9 @@
 import json
 import logging
 from base64 import b64encode
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import groupby
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import chain, groupby, islice
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -14,10 +14,12 @@ from spkseg.io.audio.reading import cut_spans
 from spkseg.io.audio.source import AudioError, AudioSource
 from spkseg.io.audio.spool import Spool
 from spkseg.io.kaldi.datadir import Segment
+from spkseg.kernels.processes import forked_map
 from spkseg.kernels.threads import parallel_map
 from spkseg.progress import progress
 
 log = logging.getLogger(__name__)
+T = TypeVar("T")
 
 REEL_SECONDS = 120  # a browser parses this much without a pause
 MAX_CLIP_SECONDS = 600
@@ -39,12 +41,21 @@ class Reel(NamedTuple):
 def make_reels(
     sources: Mapping[str, AudioSource], clips: Sequence[Segment], spool: Spool
 ) -> Iterator[Reel]:
-    """The reels of sorted `clips`. Only a few are in memory at a time."""
-    samples = progress(_samples_of(sources, clips, spool), "report audio", len(clips))
-    first = 0
-    for encoded in parallel_map(encode_clips, _batches(samples)):
-        text = json.dumps([b64encode(mp3).decode() for mp3 in encoded])
-        yield Reel(clips[first : (first := first + len(encoded))], text)
+    """The reels of sorted `clips`. Only those of a few recordings are in memory at a time."""
+
+    def reels(own: Sequence[Segment]) -> list[Reel]:
+        samples = progress(_samples_of(sources, own, spool), "report audio", len(own))
+        encoded = parallel_map(encode_clips, _batches(samples, len, REEL_SECONDS * RATE))
+        rest = iter(own)
+        return [
+            Reel([*islice(rest, len(mp3s))], json.dumps([b64encode(mp3).decode() for mp3 in mp3s]))
+            for mp3s in encoded
+        ]
+
+    recordings = ([*own] for _, own in groupby(clips, lambda clip: clip.recording))
+    groups = _batches(recordings, lambda own: sum(c.end - c.start for c in own), REEL_SECONDS)
+    shares = [[*chain(*group)] for group in groups]
+    return chain.from_iterable(progress(forked_map(reels, shares), "report audio", len(shares)))
 
 
 def _samples_of(
@@ -65,13 +76,12 @@ def _samples_of(
             yield from [np.zeros(0, np.float32)] * remaining
 
 
-def _batches(clips: Iterable[np.ndarray]) -> Iterator[list[np.ndarray]]:
-    batch, length = [], 0
-    for clip in clips:
-        batch.append(clip)
-        length += len(clip)
-        if length >= REEL_SECONDS * RATE:
+def _batches(items: Iterable[T], size_of: Callable[[T], float], least: float) -> Iterator[list[T]]:
+    batch, size = [], 0.0
+    for item in items:
+        batch.append(item)
+        if (size := size + size_of(item)) >= least:
             yield batch
-            batch, length = [], 0
+            batch, size = [], 0.0
     if batch:
         yield batch

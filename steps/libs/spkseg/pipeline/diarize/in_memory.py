@@ -11,6 +11,7 @@ from spkseg.features.torch_backend import require_torchaudio
 from spkseg.io.audio.spool import NO_SPOOL, Spool
 from spkseg.io.kaldi.datadir import DataDir
 from spkseg.jobs.batch import attempt_each, report_failures
+from spkseg.kernels.jit import start_numba
 from spkseg.pipeline.diarize.front_end import (
     Recording,
     compute_embeddings,
@@ -72,30 +73,34 @@ def check_before_start(
 def diarize_data(data: DataDir, config: DiarizeConfig, spool: Spool = NO_SPOOL) -> Diarization:
     """The whole method on a checked input, but for the recordings that keep their turns."""
     pools = pools_to_label(data)
-    durations: dict[str, float] = {}
-    failed: dict[str, str] = {}
     stored, model = given_features(data, config), config.pretrained
     if config.features.backend == "torchaudio":
         require_torchaudio(config.features.device)
+    if pools:
+        start_numba()  # once for all forks
 
-    def analyse(name: str) -> list[Transmission]:
+    def analyse(name: str) -> tuple[list[Transmission], float]:
         recording = Recording(name, data.recordings[name], spool=spool)
-        segments, durations[name] = segment_recording(recording, data, config.segment)
+        segments, seconds = segment_recording(recording, data, config.segment)
         found = stored.read(segments) if stored else compute_features(recording, segments, config)
         vectors = compute_embeddings(recording, segments, model) if model else {}
-        return [transmission._replace(embedding=vectors.get(key)) for key, transmission in found]
+        return [segment._replace(embedding=vectors.get(key)) for key, segment in found], seconds
 
-    def label(pool: str) -> list[TurnDistances]:
-        analysed = dict(attempt_each(analyse, pools[pool], failed, "reading"))
-        blocks = split_blocks([t for own in analysed.values() for t in own], config)
+    def label(pool: str) -> Diarization:
+        unread: dict[str, str] = {}
+        heard = dict(attempt_each(analyse, pools[pool], unread, "reading", config.may_fork))
+        blocks = split_blocks([t for own, _ in heard.values() for t in own], config)
         measured = ((b, block_distances(b, config)) for b in progress(blocks, "clustering"))
-        return label_pool(list(analysed), measured, len(blocks), data, config) if analysed else []
+        found = label_pool(list(heard), measured, len(blocks), data, config) if heard else []
+        return Diarization([], {name: own[1] for name, own in heard.items()}, unread, found)
 
-    failed_pools: dict[str, str] = {}
-    labelled = dict(attempt_each(label, pools, failed_pools, "recordings"))
-    failed = {r: cause for pool, cause in failed_pools.items() for r in pools[pool]} | failed
+    causes: dict[str, str] = {}
+    parts = [part for _, part in attempt_each(label, pools, causes, "recordings", config.may_fork)]
+    failed = {name: cause for pool, cause in causes.items() for name in pools[pool]}
+    failed |= {name: cause for part in parts for name, cause in part.failed.items()}
     report_failures(failed, len(data.recordings))
-    return Diarization.of((b for own in labelled.values() for b in own), durations, failed)
+    seconds = {name: own for part in parts for name, own in part.durations.items()}
+    return Diarization.of((block for part in parts for block in part.distances), seconds, failed)
 
 
 def evaluate(result: Diarization, truth: "Reference", config: DiarizeConfig) -> "Scores":

@@ -157,6 +157,11 @@ class DiarizeConfig(_Method):
         return configure(MfccConfig(), read_conf(Path(self.features.mfcc_config)))
 
     @property
+    def may_fork(self) -> bool:
+        """PyTorch and onnxruntime have threads and GPUs that a forked process would lack."""
+        return not self.embedding_model and self.features.backend != "torchaudio"
+
+    @property
     def _names_role_model(self) -> bool:
         return self.cluster.role_model.lower() not in ("", "none")
 

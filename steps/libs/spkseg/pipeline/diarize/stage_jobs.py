@@ -1,6 +1,6 @@
 """The stages that run as jobs: what one job does, and how the jobs' folders are gathered."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from itertools import chain
@@ -21,6 +21,7 @@ from spkseg.io.store.owned import is_edited
 from spkseg.io.store.text import write_table
 from spkseg.jobs.batch import attempt_each, report_failures
 from spkseg.jobs.tasks import Jobs, Share
+from spkseg.kernels.jit import start_numba
 from spkseg.models.glr import KINDS
 from spkseg.options import settings_from, values_of
 from spkseg.pipeline.diarize.experiment import Experiment
@@ -95,6 +96,7 @@ def run_in_jobs(experiment: Experiment, data: DataDir, stage: Stage, jobs: Jobs)
 def do_share(share: Share, step: str, path: str, values: Mapping[str, object]) -> None:
     experiment = Experiment(Path(path), build_config(settings_from(values, "the task")))
     data, split = experiment.read_input(), SPLITS[next(s for s in STAGES if s.step == step)]
+    start_numba()  # once for all forks
     failed = split.do(experiment, data, share.of(list(split.units(data))), share.out)
     write_table(share.out / "failed", failed)
 
@@ -105,7 +107,7 @@ def _segment(experiment: Experiment, data: DataDir, names: Sequence[str], out: P
         return segment_recording(recording, data, experiment.config.segment)
 
     failed: Failed = {}
-    found = dict(attempt_each(segment, names, failed, "segmenting"))
+    found = dict(attempt_each(segment, names, failed, "segmenting", forks=True))
     write_segments(out / "segments", {k: v for own, _ in found.values() for k, v in own.items()})
     write_table(out / "durations", {name: seconds for name, (_, seconds) in found.items()})
     return failed
@@ -133,7 +135,7 @@ def _make_mfcc(experiment: Experiment, data: DataDir, names: Sequence[str], out:
     failed: Failed = {}
     frames = {}
     with archive_part(out / "feats.ark") as add_feats, archive_part(out / "vad.ark") as add_vad:
-        for _, found in attempt_each(analyse, names, failed, "cepstra"):
+        for _, found in attempt_each(analyse, names, failed, "cepstra", config.may_fork):
             for name, transmission in found:
                 add_feats(name, transmission.cepstra)
                 add_vad(name, transmission.loud)
@@ -212,15 +214,15 @@ def _cluster(experiment: Experiment, data: DataDir, names: Sequence[str], out: P
             raise SpksegError(f"{index}: '{name}' needs a finite matrix of {len(segments)} rows")
         return stored.read(segments), matrix
 
-    def label(pool: str) -> Iterator[tuple[str, TurnDistances]]:
+    def label(pool: str) -> list[tuple[str, TurnDistances]]:
         readable, blocks = stored.readable(pool), stored.blocks(pool)
         found = label_pool(readable, map(read, blocks, blocks.values()), len(blocks), data, config)
-        return zip(blocks, found, strict=True)
+        return list(zip(blocks, found, strict=True))
 
     failed: Failed = {}
     turns: list[Turn] = []
     with archive_part(out / "distances.ark") as add:
-        for _, labelled in attempt_each(label, names, failed, "clustering"):
+        for _, labelled in attempt_each(label, names, failed, "clustering", forks=True):
             for name, block in labelled:
                 add(name, block.matrix)
                 turns += block.turns

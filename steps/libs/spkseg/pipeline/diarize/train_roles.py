@@ -99,7 +99,7 @@ def gather_examples(
         return _examples(data.recordings[name], sure[name])
 
     failed: dict[str, str] = {}
-    found = dict(attempt_each(examples, sure, failed, "augmenting"))
+    found = dict(attempt_each(examples, sure, failed, "augmenting", forks=True))
     report_failures(failed, len(data.recordings))
     return found, result.failed | failed
 

@@ -76,9 +76,8 @@ class Corpus:
                 raise
             return clips
 
-        return [
-            clip for _, own in attempt_each(cut, self.turns, self.failed, "clips") for clip in own
-        ]
+        found = attempt_each(cut, self.turns, self.failed, "clips", forks=True)
+        return [clip for _, own in found for clip in own]
 
 
 def _clip_name(turn: Chosen) -> str:
