@@ -31,6 +31,7 @@ def compare(scratch: Path, quick: bool) -> Iterator[Row]:
     command, peer = Path(sys.executable).with_name("spkseg"), os.environ.get("PYDIAR_PYTHON")
     for minutes in (3,) if quick else (3, 30):
         write_wav(wav := scratch / "feed.wav", np.resize(samples, minutes * 60 * RATE), RATE)
-        ours = time_command([command, "diarize", wav, "--no-report", "--out", scratch / "out"], 3)
+        out = scratch / "out"
+        ours = time_command([command, "diarize", wav, "--no-report", "--out", out], 3, out)
         theirs = time_command([peer, "-c", WITH_PYDIAR, wav], 2) if peer else None
         yield Row(f"`spkseg diarize --no-report`, {minutes} min", ours, "pydiar", theirs)

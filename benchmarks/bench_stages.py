@@ -35,22 +35,10 @@ def compare(scratch: Path, quick: bool) -> Iterator[Row]:
         if minutes == 1:
             yield from _first_run(audio, scratch)
         repeats = 3 if minutes <= 30 else 1
-        yield from _steps(size, audio, reference, scratch / "exp", repeats)
+        yield from _steps(size, audio, reference, scratch / f"steps{minutes}", repeats)
         yield from _interfaces(size, audio, scratch / "exp", repeats)
+        yield from _later_commands(size, scratch / "exp")
         yield from _scorers(size, reference, scratch / "exp/speakers.rttm")
-
-    yield from _clips(100 if quick else 10_000, samples, turns, scratch)
-
-
-def _clips(count: int, samples: np.ndarray, turns: list[Span], scratch: Path) -> Iterator[Row]:
-    """Each is spliced at random from one turn, since copies would be left out of the pool."""
-    random, piece = np.random.default_rng(0), np.arange(RATE // 5)
-    for number in range(count):
-        _, start, end, _ = turns[number % len(turns)]
-        firsts = random.integers(int(start * RATE), int(end * RATE) - len(piece), (20, 1))
-        clip = samples[firsts + piece].ravel()[: random.integers(3 * RATE, 4 * RATE)]
-        write_wav(scratch / f"clips/{number:05d}.wav", clip, RATE)
-    yield from _interfaces(f"{count:,} clips, pooled", scratch / "clips", scratch / "exp", 1, True)
 
 
 def _repeated(turns: list[Span], period: float, seconds: float) -> Iterator[Span]:
@@ -64,7 +52,9 @@ def _first_run(audio: Path, scratch: Path) -> Iterator[Row]:
     command = ["spkseg", "diarize", audio, "--out", scratch / "exp", "--no-report"]
     cold = time_command(["env", f"NUMBA_CACHE_DIR={scratch / 'cache'}", *command])
     yield Row("spkseg diarize --no-report, 1 min, first run (compiles)", cold)
-    time_command(command)  # so that the usual cache is warm for all that follows
+    time_command(
+        command, out=scratch / "exp"
+    )  # so that the usual cache is warm for all that follows
 
 
 def _steps(size: str, audio: Path, reference: Path, exp: Path, repeats: int) -> Iterator[Row]:
@@ -81,20 +71,23 @@ def _steps(size: str, audio: Path, reference: Path, exp: Path, repeats: int) -> 
         yield Row(f"{step}.py, {size}", time_command([f"{step}.py", *words, exp], repeats))
 
 
-def _interfaces(
-    size: str, audio: Path, exp: Path, repeats: int, pool: bool = False
-) -> Iterator[Row]:
-    options = ["--pool"] * pool
-    command = ["spkseg", "diarize", audio, "--out", exp, *options]
-    call = f"import spkseg; spkseg.diarize({str(audio)!r}, pool={pool})"
+def _interfaces(size: str, audio: Path, exp: Path, repeats: int) -> Iterator[Row]:
+    command = ["spkseg", "diarize", audio, "--out", exp]
+    call = f"import spkseg; spkseg.diarize({str(audio)!r})"
     interfaces: dict[str, list[object]] = {
-        "run.sh": [ROOT / "run.sh", "--audio", audio, "--exp", exp, *options],
-        "spkseg diarize": [*command],
-        "spkseg diarize --no-report": [*command, "--no-report"],
         "spkseg.diarize()": [sys.executable, "-c", call],
+        "spkseg listen": ["spkseg", "listen", audio],
+        "spkseg diarize --no-report": [*command, "--no-report"],
+        "spkseg diarize": [*command],
+        "run.sh": [ROOT / "run.sh", "--audio", audio, "--exp", exp],
     }
     for name, words in interfaces.items():
-        yield Row(f"{name}, {size}", time_command(words, repeats))
+        yield Row(f"{name}, {size}", time_command(words, repeats, exp))
+
+
+def _later_commands(size: str, exp: Path) -> Iterator[Row]:
+    for words in ["stats"], ["report"], *(["export", "--format", form] for form in ("kaldi", "hf")):
+        yield Row(f"spkseg {' '.join(words)}, {size}", time_command(["spkseg", *words, exp], 2))
 
 
 def _scorers(size: str, reference: Path, system: Path) -> Iterator[Row]:

@@ -1,6 +1,7 @@
 """Measuring: CPU seconds on one core, so that a busy machine changes the ratios little."""
 
 import os
+import shutil
 import subprocess
 import time
 from collections.abc import Callable, Sequence
@@ -35,10 +36,12 @@ def time_call(function: Callable[[], object], repeats: int = 3) -> Cost:
     return min(costs)
 
 
-def time_command(command: Sequence[object], repeats: int = 1) -> Cost:
-    """A whole process with its children, start-up included."""
+def time_command(command: Sequence[object], repeats: int = 1, out: Path | None = None) -> Cost:
+    """A whole process with its children. `out` is removed first, since a run would reuse it."""
     costs = []
     for _ in range(repeats):
+        if out:
+            shutil.rmtree(out, ignore_errors=True)
         began = time.perf_counter()
         # GNU time, because a child of ours would start with our own peak memory as its record.
         done = subprocess.run(

@@ -53,6 +53,7 @@ def _compile(function: Callable[..., Any]) -> Any:
     # Infinities keep their meaning: they stand for impossible events.
     flags = {"contract", "reassoc", "nsz", "arcp"}
     options: dict[str, Any] = {"nogil": True, "fastmath": flags, "error_model": "numpy"}
+    options["no_cfunc_wrapper"] = True  # nothing calls one, and it takes time to compile
     try:
         return numba.njit(cache=True, **options)(function)
     except RuntimeError:  # nowhere to write: compile in every process

@@ -19,8 +19,8 @@ with without_collecting():
     from numba.extending import models, overload, register_model
 
 LANES = 16
-# As many float64 as leave the GLR kernel enough registers.
-DOUBLE_LANES = 32 if binding.get_host_cpu_features().get("avx512f") else 8
+# Two registers of float64. More would push the GLR kernel out of the cache.
+DOUBLE_LANES = 16 if binding.get_host_cpu_features().get("avx512f") else 8
 CACHE_LINE = 64
 
 

@@ -17,6 +17,9 @@ from spkseg.kernels.lanes import DOUBLE_LANES as LANES
 from spkseg.kernels.lanes import load_doubles as load
 from spkseg.kernels.lanes import log, store, zero_rows
 
+# numba would compile its callee a second time for a literal False.
+NO_MEAN = np.False_
+
 
 @kernel
 def fill_columns(
@@ -32,7 +35,7 @@ def fill_columns(
 ) -> None:
     """Columns `first` to `stop` of the matrix down to the diagonal, and their mirror image."""
     others, counts, work, scratch = _workspace(p)
-    own, tile = zero_rows(1, LANES, np.float64), zero_rows(LANES, LANES, np.float64)
+    own, tile = _rows(np.int64(1)), _rows(np.int64(LANES))
     for start in range(first, stop, LANES):
         width = min(LANES, stop - start)
         _gather(packed, count, p, start, others, counts)
@@ -86,7 +89,7 @@ def span_log_determinants(totals: np.ndarray, count: np.ndarray, p: int) -> np.n
             store(others, entry, totals[n, entry] - load(others, entry))
         store(counts, 0, 0 - load(counts, 0))
         for j in range(start + 1, n):
-            _factorise(totals[j], count[j], others, counts, p, False, work, scratch)
+            _factorise(totals[j], count[j], others, counts, p, NO_MEAN, work, scratch)
             store(result, (j * result.shape[1] + start) // LANES, log(load(scratch, 0)))
     return result
 
@@ -98,7 +101,7 @@ def log_determinants(packed: np.ndarray, count: np.ndarray, p: int) -> np.ndarra
     result = np.empty(len(packed))
     for start in range(0, len(packed), LANES):
         _gather(packed, count, p, start, others, counts)
-        _factorise(nothing, 0.0, others, counts, p, False, work, scratch)
+        _factorise(nothing, 0.0, others, counts, p, NO_MEAN, work, scratch)
         for j in range(start, min(start + LANES, len(packed))):
             result[j] = np.log(scratch[0, j - start])
     return result
@@ -107,12 +110,12 @@ def log_determinants(packed: np.ndarray, count: np.ndarray, p: int) -> np.ndarra
 @kernel
 def _workspace(p: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     entries = (p + 1) * (p + 2) // 2
-    return (
-        zero_rows(entries, LANES, np.float64),
-        zero_rows(1, LANES, np.float64),
-        zero_rows(entries, LANES, np.float64),
-        zero_rows(3 * p + 4, LANES, np.float64),
-    )
+    return _rows(entries), _rows(np.int64(1)), _rows(entries), _rows(3 * p + 4)
+
+
+@kernel
+def _rows(count: int | np.int64) -> np.ndarray:
+    return zero_rows(count, LANES, np.float64)
 
 
 @kernel
