@@ -52,9 +52,7 @@ def _first_run(audio: Path, scratch: Path) -> Iterator[Row]:
     command = ["spkseg", "diarize", audio, "--out", scratch / "exp", "--no-report"]
     cold = time_command(["env", f"NUMBA_CACHE_DIR={scratch / 'cache'}", *command])
     yield Row("spkseg diarize --no-report, 1 min, first run (compiles)", cold)
-    time_command(
-        command, out=scratch / "exp"
-    )  # so that the usual cache is warm for all that follows
+    time_command(command, out=scratch / "exp")  # warms the usual cache for all that follows
 
 
 def _steps(size: str, audio: Path, reference: Path, exp: Path, repeats: int) -> Iterator[Row]:

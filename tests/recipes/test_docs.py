@@ -15,10 +15,11 @@ from support import DEMO, ROOT, run, tool
 from synthetic_vowels import make_data, speak
 
 PAGES = sorted(p for top in ("", "docs/", "egs/**/", "local/*/") for p in ROOT.glob(f"{top}*.md"))
-# These install, or need a corpus, a model or a cluster. Their own tests run them on miniatures.
+# These install, or need a corpus, a model, a radio or a cluster.
+# Their own tests run them on miniatures.
 ELSEWHERE = re.compile(
     r"^\./run\.sh( +#|$)|activate|pytest|/path/to|/corpora|--nj [34]\d|benchmarks/"
-    r"|spkseg transcribe|--format srt"
+    r"|spkseg (transcribe|listen)|--format srt"
 )
 # This page has its own test, on the recipe's output.
 GENERATED = ROOT / "egs/gish1991/results/README.md"

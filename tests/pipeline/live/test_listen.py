@@ -253,3 +253,10 @@ def test_labels_do_not_wait_for_a_slow_recogniser_which_says_so(tmp_path, monkey
     exported = spkseg.export(tmp_path, "clips")
     assert len(exported.spans) >= len(labels)
     assert (exported.folder / "clips.tsv").read_text().count("UAL1234") == len(texts)
+
+
+@pytest.mark.parametrize("length", [1, 4, 12])
+def test_a_loop_is_heard_on_every_pass(length):
+    passes = 60 // length
+    once = np.concatenate([np.pad(call, 2000) for call in calls(1, 1 + length)])
+    assert len(heard([once] * passes)) == length * passes

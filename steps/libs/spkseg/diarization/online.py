@@ -89,7 +89,8 @@ class OnlineLabeller:
         # Each of the model's speakers inherits the label that it shares most turns with.
         given = sorted({(heard.role, heard.speaker) for heard in self._heard if heard.role})
         shared = np.zeros((len(model.speakers.is_controller), len(given)))
-        for heard, voice in zip(self._heard, model.speakers.of_segment, strict=True):
+        fitted = self._heard[: len(model.segments)]  # of a loop, only the first pass
+        for heard, voice in zip(fitted, model.speakers.of_segment, strict=True):
             if heard.role == (CONTROLLER if model.speakers.is_controller[voice] else PILOT):
                 shared[voice, given.index((heard.role, heard.speaker))] += 1
         for voice, column in zip(*best_assignment(shared), strict=True):

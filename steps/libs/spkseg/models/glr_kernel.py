@@ -18,7 +18,7 @@ from spkseg.kernels.lanes import load_doubles as load
 from spkseg.kernels.lanes import log, store, zero_rows
 
 # numba would compile its callee a second time for a literal False.
-NO_MEAN = np.False_
+NO_MEAN: Any = np.False_
 
 
 @kernel
@@ -114,7 +114,7 @@ def _workspace(p: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
 
 
 @kernel
-def _rows(count: int | np.int64) -> np.ndarray:
+def _rows(count: Any) -> np.ndarray:
     return zero_rows(count, LANES, np.float64)
 
 
