@@ -6,6 +6,7 @@ from spkseg.cli.program import run
 from spkseg.cli.step import experiment_from, step_parser
 from spkseg.io.store.archive import read_archive
 from spkseg.pipeline.diarize.in_memory import evaluate
+from spkseg.pipeline.diarize.merging import merged
 from spkseg.pipeline.diarize.stage_files import read_diarization
 from spkseg.pipeline.diarize.stages import CLUSTER, SCORING
 from spkseg.pipeline.runs.score import read_reference
@@ -23,7 +24,8 @@ def main() -> None:
     truth = read_reference(args.reference, args.uem, data.recordings)
     with experiment.claimed():
         experiment.require(CLUSTER, data)
-        result, _ = experiment.completed(read_diarization(experiment), data, read_archive(args.exp))
+        earlier = experiment.earlier_results(data, read_archive(args.exp))
+        result = merged(read_diarization(experiment), data, earlier)
         tables = error_tables(evaluate(result, truth, experiment.config))
         experiment.clear(SCORING)
         save_tables(experiment.folder(SCORING), tables)

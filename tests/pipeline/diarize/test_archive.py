@@ -97,6 +97,8 @@ def test_the_recipe_grows_as_the_command_does(tower, tmp_path):
         assert results(tmp_path / "exp") == results(tmp_path / "out")
         assert rows(tmp_path / "exp/segmented", "wav.scp") == [f"{name} {audio}/{name}.wav"]
     assert "Stage 2" not in said
+    said = forked("cluster.py", "--num-speakers=3", tmp_path / "exp", status=1).stderr
+    assert "run from --stage 1" in said and results(tmp_path / "exp") == results(tmp_path / "out")
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])

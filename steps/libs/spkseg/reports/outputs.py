@@ -15,6 +15,7 @@ from spkseg.io.store.text import write_table
 from spkseg.pipeline.diarize import planning
 from spkseg.pipeline.diarize.experiment import Experiment, remove_reels
 from spkseg.pipeline.diarize.in_memory import Diarization
+from spkseg.pipeline.diarize.merging import merged
 from spkseg.pipeline.runs.folder import DURATIONS, PAGE, TRANSCRIPT, TURNS, warn_of_stale_exports
 from spkseg.turns import Said, Turn, spans_of
 
@@ -32,7 +33,8 @@ def write_results(
     """Gives all the run's turns. The tables come first, and stand if the report is interrupted."""
     run, archive = experiment.path, read_archive(experiment.path)
     audio = experiment.audio_fingerprints()
-    result, earlier = experiment.completed(fresh, data, archive)
+    earlier = experiment.earlier_results(data, archive)
+    result = merged(fresh, data, earlier)
     durations = {name: f"{seconds:.3f}" for name, seconds in result.durations.items()}
     kept = data.tables.get(planning.TABLE, {})
     said = _with_words(run, result.turns, earlier, kept)

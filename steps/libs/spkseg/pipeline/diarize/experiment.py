@@ -24,8 +24,6 @@ from spkseg.io.store.stamp import (
 )
 from spkseg.options import values_of
 from spkseg.pipeline.diarize import planning
-from spkseg.pipeline.diarize.in_memory import Diarization
-from spkseg.pipeline.diarize.merging import merged
 from spkseg.pipeline.diarize.migration import adopt_version_1
 from spkseg.pipeline.diarize.settings import DEFAULT, ArchiveConfig, DiarizeConfig
 from spkseg.pipeline.diarize.stages import (
@@ -141,10 +139,8 @@ class Experiment:
         audio = (read_stamp(self.folder(INPUT)) or {}).get("audio")
         return audio if isinstance(audio, dict) else {}
 
-    def completed(
-        self, fresh: Diarization, data: DataDir, archive: Archive
-    ) -> tuple[Diarization, dict[str, Labelled]]:
-        """With the kept turns and the corrections; and the last results for the same audio."""
+    def earlier_results(self, data: DataDir, archive: Archive) -> dict[str, Labelled]:
+        """The last results for the same audio. Those that `data` keeps must suit the options."""
         audio = self.audio_fingerprints()
         earlier = {n: own for n, own in archive.labelled.items() if own.audio == audio.get(n)}
         if kept := data.tables.get(planning.TABLE):
@@ -154,7 +150,7 @@ class Experiment:
                     f"{self.path}: the recordings of earlier runs were labelled with other "
                     f"options; {INPUT.remedy}"
                 )
-        return merged(fresh, data, earlier), earlier
+        return earlier
 
     def require_input(self, data: DataDir, may_be_edited: bool = False) -> None:
         """Refuse unless the first stage was run on `data`, with these options."""

@@ -148,9 +148,7 @@ def planned(
     if not plan:
         return data
     new = [name for name in data.recordings if name not in plan]
-    log.info(
-        "%d recordings keep their turns; new or changed: %s", len(plan), some_of(new) or "none"
-    )
+    log.info("kept: %d; new or changed: %s", len(plan), some_of(new) or "none")
     return replace(data, tables={**data.tables, TABLE: plan})
 
 

@@ -17,6 +17,7 @@ from spkseg.io.audio.spool import step_spool
 from spkseg.io.kaldi.archives import ScpReader, archive_part, join_archives
 from spkseg.io.kaldi.datadir import DataDir, Segment, read_segments, write_data_dir, write_segments
 from spkseg.io.labels.turn_table import read_turns, write_turns
+from spkseg.io.store.archive import read_archive
 from spkseg.io.store.owned import is_edited
 from spkseg.io.store.text import write_table
 from spkseg.jobs.batch import attempt_each, report_failures
@@ -79,6 +80,8 @@ def run_in_jobs(experiment: Experiment, data: DataDir, stage: Stage, jobs: Jobs)
         sources = data.recordings.values()  # on a disk that is not mounted, keep the old results
         if not any(source.is_command or Path(source.location).exists() for source in sources):
             raise SpksegError(f"no audio file exists, such as {min(s.location for s in sources)}")
+    if stage == CLUSTER:  # refuse now what the last stage would
+        experiment.earlier_results(data, read_archive(experiment.path))
     experiment.clear(stage)
     path, values = str(experiment.path.absolute()), values_of(experiment.config)
     task = {"step": stage.step, "path": path, "values": values}
