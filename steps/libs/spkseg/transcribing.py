@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple, Unpack
 
 from spkseg.errors import SpksegError
+from spkseg.io.kaldi.datadir import DataDir
 from spkseg.io.labels.turn_table import read_transcript, read_turns, write_turns
 from spkseg.io.store.conf import PathLike, call_settings
 from spkseg.io.store.owned import owned_file, require_replaceable
@@ -14,6 +15,7 @@ from spkseg.jobs.batch import report_failures
 from spkseg.jobs.tasks import Jobs
 from spkseg.keywords import TranscribeOptions
 from spkseg.options import Setting, configure, group, option, options_of, refuse_unused
+from spkseg.pipeline.diarize.corrections import corrections_of
 from spkseg.pipeline.diarize.experiment import holding
 from spkseg.pipeline.runs.folder import PAGE, TRANSCRIPT, TURNS, read_run, require_same_audio
 from spkseg.pipeline.runs.given_text import read_given_text
@@ -21,7 +23,7 @@ from spkseg.pipeline.runs.recognition import AsrConfig, recognise_turns
 from spkseg.pipeline.runs.transcript import CallsignConfig, thread_turns
 from spkseg.reporting import rewrite_page
 from spkseg.transcription.callsigns import Callsign
-from spkseg.turns import Said
+from spkseg.turns import Said, Turn
 
 log = logging.getLogger(__name__)
 
@@ -90,7 +92,7 @@ def transcribe_run(
             require_same_audio(run, data)
             texts, failed = recognise_turns(run, turns, config.asr, jobs)
             report_failures(failed, len({turn.recording for turn in turns}))
-        said = thread_turns(data, turns, texts, *known)
+        said = _as_corrected(thread_turns(data, turns, texts, *known), turns, data)
         with owned_file(run / TRANSCRIPT) as path:
             write_turns(path, said, Said._fields, data.start_times)
         if (run / PAGE).exists():
@@ -99,3 +101,10 @@ def transcribe_run(
             except SpksegError as error:
                 log.warning("the report does not get the text: %s", error)
     return Transcript(said, failed)
+
+
+def _as_corrected(said: Sequence[Said], turns: Sequence[Turn], data: DataDir) -> list[Said]:
+    """Words do not change the labels that the user gave."""
+    given = {span[:3] for name in data.recordings for span in corrections_of(data, name)}
+    fixed = {turn[:3]: turn for turn in turns if turn[:3] in given}
+    return [Said(*fixed[row[:3]], *row[6:]) if row[:3] in fixed else row for row in said]

@@ -205,3 +205,12 @@ def test_a_live_turn_comes_again_with_its_words(spoken):
     label, said = spkseg.listen([call], rate=8000, transcribe=True, asr_model=model)
     assert label.text is None and label.row == said.row
     assert "turn left" in said.text.lower() and said.callsign == "UAL1234"
+
+
+def test_callsigns_leave_corrected_labels_alone(tower, tmp_path):
+    pilots = [turn for turn in tower.turns if turn.role == "pilot"]
+    write_lines(tmp_path / "a.tsv", [f"{pilots[1].start}\t{pilots[1].end}\tpilot9"])
+    spkseg.diarize(tower.wav, tmp_path / "exp", corrections=tmp_path / "a.tsv", report=False)
+    ctm = as_ctm(tmp_path / "a.ctm", pilots, ["united twelve thirty four"] * 9)
+    said = [t for t in spkseg.transcribe(tmp_path / "exp", text=ctm).turns if t.role == "pilot"]
+    assert [turn.speaker for turn in said[:3]] == ["pilot1", "pilot9", "pilot1"]

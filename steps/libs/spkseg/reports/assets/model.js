@@ -82,7 +82,7 @@ const isDoubtful = (turn) => wasDoubtful(turn) && !turn.isFixed;
 const keyOf = (item) => `${item.recording.name}@${item.start}-${item.end}`;
 const chosenTurn = () => (state.chosen?.isMark ? state.chosen.turn : state.chosen);
 /** The time of day, so many seconds into a recording. */
-const timeOfDay = (recording, seconds, digits = 0) => dial(recording.began + 1000 * seconds).slice(11, digits ? 21 : 19);
+const timeOfDay = (recording, seconds, digits = 0) => dial(recording.began + 1000 * (digits ? seconds.toFixed(1) : seconds)).slice(11, digits ? 21 : 19);
 const whenOf = (item) => (state.isTimed ? timeOfDay(item.recording, item.start, 1) + item.recording.zone : clock(item.start, 1));
 
 /** Marks the turns that pass the filters as shown, and lists them, or else their errors. */
