@@ -10,7 +10,8 @@ LIBRARY = ROOT / "steps/libs/spkseg"
 # A part may import itself and any part in an earlier row.
 LAYERS = [
     {"errors"},
-    {"kernels", "keywords", "options", "progress", "turns"},
+    {"kernels", "keywords", "options", "turns"},
+    {"progress"},
     {"io.store"},
     {"io.audio"},
     {"io.labels"},

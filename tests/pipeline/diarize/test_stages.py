@@ -190,6 +190,7 @@ def test_many_files_start_no_process_each(tower, tmp_path):
         write_wav(tmp_path / f"audio/{number}.wav", tower.samples[: 60_000 + number], 8000)
 
     def note_starts():
+        os.environ["OMP_NUM_THREADS"] = "1"  # or else each core gets one
         starts = ("subprocess.Popen", "os.system", "os.posix_spawn", "os.fork")
         sys.addaudithook(lambda event, _: print("started") if event in starts else None)
 

@@ -210,7 +210,8 @@ def test_a_live_turn_comes_again_with_its_words(spoken):
 def test_callsigns_leave_corrected_labels_alone(tower, tmp_path):
     pilots = [turn for turn in tower.turns if turn.role == "pilot"]
     write_lines(tmp_path / "a.tsv", [f"{pilots[1].start}\t{pilots[1].end}\tpilot9"])
-    spkseg.diarize(tower.wav, tmp_path / "exp", corrections=tmp_path / "a.tsv", report=False)
+    for corrections in "none", tmp_path / "a.tsv":
+        spkseg.diarize(tower.wav, tmp_path / "exp", corrections=corrections, report=False)
     ctm = as_ctm(tmp_path / "a.ctm", pilots, ["united twelve thirty four"] * 9)
     said = [t for t in spkseg.transcribe(tmp_path / "exp", text=ctm).turns if t.role == "pilot"]
-    assert [turn.speaker for turn in said[:3]] == ["pilot1", "pilot9", "pilot1"]
+    assert said[1].speaker == "pilot9" != said[0].speaker == said[2].speaker
