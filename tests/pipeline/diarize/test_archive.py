@@ -145,14 +145,15 @@ def test_corrections_of_two_turns_give_their_role_to_the_whole_voice(tmp_path, r
 @pytest.mark.parametrize(
     ("row", "cause"),
     [
-        ("z\t1\t2\tpilot\tpilot1", "unknown recording 'z'"),
-        ("a\t1\t2\tspeaker\tann", "must start with controller or pilot"),
-        ("a\t1\t999\tpilot\tpilot1", "ends after the recording"),
+        ("z\t1\t2\tpilot\tpilot1\tyes", "unknown recording 'z'"),
+        ("a\t1\t2\tspeaker\tann\tyes", "must start with controller or pilot"),
+        ("a\t1\t999\tpilot\tpilot1\tyes", "ends after the recording"),
+        ("a\t1\t2\tpilot\tpilot1\tperhaps", "must be yes or no"),
     ],
 )
 def test_bad_corrections_are_refused_and_cost_nothing(tower, tmp_path, row, cause):
     spkseg.diarize(tower.wav, tmp_path, report=False)
-    (tmp_path / "corrections.tsv").write_text(HEADER + row)
+    (tmp_path / "corrections.tsv").write_text(f"{HEADER[:-1]}\tcorrected\n{row}")
     before = contents(tmp_path)
     with pytest.raises(SpksegError, match=f"corrections.tsv.*{cause}"):
         spkseg.diarize(tower.wav, tmp_path, report=False)

@@ -19,6 +19,10 @@ COLUMNS = {
     **dict.fromkeys(("end", "stop", "offset", "tmax"), "end"),
     **{name: name for name in ("duration", "label", "role", "speaker", "corrected")},
 }
+MARKS = {
+    **dict.fromkeys(("yes", "y", "x", "true", "1"), True),
+    **dict.fromkeys(("no", "n", "", "false", "0"), False),
+}
 MAX_TITLE_ROWS = 20
 # Empty cells, the frequency range that Audacity puts after a backslash, or a comment.
 # A spreadsheet's #REF! or #N/A is no comment: it stands in a row that must not vanish.
@@ -66,7 +70,8 @@ def read_label_table(path: Path) -> list[LabelRow]:
         if "label" in header and "role" not in header:
             role = record["label"] if not speaker or _says_role(record["label"]) else ""
         label = joint_label(line, role, speaker)
-        is_meant = record.get("corrected", "yes").lower() not in ("", "no", "false", "0")
+        if (is_meant := MARKS.get(mark := record.get("corrected", "yes").lower())) is None:
+            raise line.error(f"corrected must be yes or no, not '{mark}'")
         labelled.append(LabelRow(line, record.get("recording", ""), start, end, label, is_meant))
     _refuse_summaries(labelled)
     return labelled
