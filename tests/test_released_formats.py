@@ -114,3 +114,10 @@ def test_likelihood_ratio_curves_are_used():
     )
     assert curved.distances[0].measure == "likelihood ratio of d_COV"
     assert curved.turns != plain.turns
+
+
+def test_an_experiment_gives_statistics_and_a_new_page(here):
+    (row,) = spkseg.stats(here / "stages")
+    assert row["turns"] == len(read_turns(RELEASED / "stages/turns.tsv"))
+    assert "reel-0" in spkseg.report(here / "stages").read_text()
+    assert results(here / "stages") == results(RELEASED / "stages")
