@@ -15,6 +15,7 @@ from harness import ROOT, Cost, Row, time_command
 
 from spkseg.io.audio.reading import read_audio, write_wav
 from spkseg.io.labels.turn_table import read_turns
+from spkseg.io.store.text import read_table
 
 RATE = 8000
 
@@ -48,17 +49,19 @@ def compare(scratch: Path, quick: bool) -> Iterator[Row]:
     count = 100 if quick else 10_000
     _write_clips(archive, out, count, scratch)
     joined, apart = diarize(scratch / "joined.wav"), diarize(scratch / "clips")
-    yield Row(f"{count:,} turns in one file", joined, "a file for each", apart)
+    read = len(read_table(out / "reco2dur"))
+    yield Row(f"{count:,} turns in one file", joined, f"a file for each; {read:,} read", apart)
 
 
 def _write_clips(archive: Path, run: Path, count: int, scratch: Path) -> None:
-    """Each gets noise of its own, since copies would be left out of the pool."""
+    """Each gets a speed of its own, since copies would be left out of the pool."""
     files = {file.stem: file for file in archive.iterdir()}
     read = lru_cache(1)(lambda name: read_audio(files[name], RATE))
     turns = [turn for turn in read_turns(run / "turns.tsv") if turn.recording in files]
     random, clips = np.random.default_rng(0), []
     for number, turn in enumerate(islice(cycle(turns), count)):
         samples = read(turn.recording)[round(turn.start * RATE) : round(turn.end * RATE)]
-        clips.append(np.pad(samples + random.normal(0, 100, len(samples)), RATE // 4))
+        places = np.arange(0, len(samples), random.uniform(0.85, 1.15))
+        clips.append(np.pad(np.interp(places, np.arange(len(samples)), samples), RATE // 4))
         write_wav(scratch / f"clips/{number:05d}.wav", clips[-1], RATE)
     write_wav(scratch / "joined.wav", np.concatenate(clips), RATE)

@@ -21,7 +21,7 @@ def cells(row: Row) -> list[str]:
         f"{ours.peak_megabytes:.0f}" if ours.peak_megabytes else "",
         row.peer,
         f"{theirs.cpu_seconds:.2f}" if theirs else "not installed" if row.peer else "",
-        f"{theirs.cpu_seconds / ours.cpu_seconds:.1f}x" if theirs else "",
+        f"{theirs.cpu_seconds / ours.cpu_seconds:.2f}x" if theirs else "",
     ]
 
 
