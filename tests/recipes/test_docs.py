@@ -19,7 +19,7 @@ PAGES = sorted(p for top in ("", "docs/", "egs/**/", "local/*/") for p in ROOT.g
 # Their own tests run them on miniatures.
 ELSEWHERE = re.compile(
     r"^\./run\.sh( +#|$)|activate|pytest|/path/to|/corpora|--nj [34]\d|benchmarks/"
-    r"|spkseg (transcribe|listen)|--format srt"
+    r"|spkseg (transcribe|listen)"
 )
 # This page has its own test, on the recipe's output.
 GENERATED = ROOT / "egs/gish1991/results/README.md"
