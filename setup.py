@@ -43,7 +43,7 @@ setup(
         "embeddings": ["huggingface-hub>=0.23", "onnxruntime>=1.19"],
         "torchaudio": ["torch>=2.3", "torchaudio>=2.3"],  # the first to work with numpy 2
         "demo": ["huggingface-hub", "piper-tts"],  # only to make local/demo again
-        "test": ["pytest>=8", "pytest-xdist>=3"],
+        "test": ["pytest>=8", "pytest-xdist>=3.8"],
         "dev": [
             "build",
             "mypy",
