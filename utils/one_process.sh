@@ -25,6 +25,7 @@ step() {
 stop_steps() {
   [ -n "${step_server:-}" ] || return 0
   exec 7>&-
-  ! ${step_runs:-false} || kill "$step_server" 2>/dev/null || true
+  # It has usually had the recipe's signal too, and a second one would break into its cleaning.
+  ! ${step_runs:-false} || read -r -t 2 _ <&8 || kill "$step_server" 2>/dev/null || true
   wait "$step_server" || true
 }
